@@ -1,0 +1,30 @@
+"""Write a bot that plays Hearts.
+
+The names below, `hearts_arena.house` and the generated `hearts_arena.v1` are public. Every other module is private.
+"""
+
+from hearts_arena.bot import Bot, GameResult, RoundResult
+from hearts_arena.records import read_records
+from hearts_arena.rules.cards import Card, Rank, Suit
+from hearts_arena.rules.game import Game
+from hearts_arena.rules.legality import IllegalMove
+from hearts_arena.rules.round import Round
+from hearts_arena.rules.trick import Trick
+from hearts_arena.rules.variants import Rules
+from hearts_arena.rules.view import View
+
+__all__ = [
+    "Bot",
+    "Card",
+    "Game",
+    "GameResult",
+    "IllegalMove",
+    "Rank",
+    "Round",
+    "RoundResult",
+    "Rules",
+    "Suit",
+    "Trick",
+    "View",
+    "read_records",
+]

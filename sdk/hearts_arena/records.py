@@ -1,0 +1,221 @@
+"""Game records: the values, their JSON form (docs/records.md), and files of them."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hearts_arena.errors import UserError
+from hearts_arena.rules.cards import Card, parse_cards
+from hearts_arena.rules.round import Round
+from hearts_arena.rules.variants import Rules
+from hearts_arena.rules.view import View
+
+FORMAT = 1
+MAX_LINE = 1 << 20  # Characters. The longest possible game takes under a tenth of this.
+
+Move = Card | tuple[Card, ...]
+_T = TypeVar("_T")
+
+
+class RecordError(UserError, ValueError):
+    """A record that cannot be read."""
+
+
+@dataclass(frozen=True, slots=True)
+class SeatRecord:
+    """Who sat in a seat. `owner` and `version_id` are empty away from a ladder."""
+
+    bot: str
+    version: str
+    owner: str = ""
+    version_id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class RoundRecord:
+    """One deal. `passed` is empty when there is no pass, and `points` has the moon applied."""
+
+    dealt: tuple[tuple[Card, ...], ...]
+    passed: tuple[tuple[Card, ...], ...]
+    plays: tuple[Card, ...]
+    points: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Incident:
+    """A fault or a forfeit. `round` and `trick` count from 0, and `trick` is None during the pass."""
+
+    seat: int
+    round: int
+    trick: int | None
+    kind: str
+    detail: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class GameRecord:
+    """All that happened in one game."""
+
+    id: str
+    rules: Rules
+    allowance: float | None
+    bank: float | None
+    seats: tuple[SeatRecord, ...]
+    commitment: bytes
+    secret: bytes
+    rounds: tuple[RoundRecord, ...]
+    faults: tuple[Incident, ...]
+    forfeits: tuple[Incident, ...]
+    totals: tuple[int, ...]
+    places: tuple[int, ...]
+
+    def decisions(self) -> Iterator[tuple[View, Move]]:
+        """Each view that a seat had, with the move made: a card, or three for a pass.
+
+        Moves that the referee made, after a fault or a forfeit, are among them. Records keep no times, so
+        `time_left` is that of a full bank.
+        """
+        time_left = math.inf if self.allowance is None else self.allowance + (self.bank or 0)
+        totals = (0,) * self.rules.players
+        for number, played in enumerate(self.rounds):
+            round_ = Round(played.dealt, self.rules, number, totals)
+            for seat, cards in enumerate(played.passed):
+                view = round_._view(seat, time_left)
+                round_.pass_cards(seat, cards)
+                yield view, cards
+            for card in played.plays:
+                view = round_._view(round_.turn or 0, time_left)
+                round_.play(card)
+                yield view, card
+            totals = tuple(map(sum, zip(totals, round_.points, strict=True)))
+
+    def __repr__(self) -> str:
+        return f"<GameRecord {self.id}: seats={[seat.bot for seat in self.seats]}, totals={self.totals}>"
+
+
+def read_records(path: str | os.PathLike[str]) -> Iterator[GameRecord]:
+    """The games of a record file, read one at a time. A line that is no record raises a `ValueError`."""
+    with Path(path).open("rb") as raw:
+        # Windows PowerShell writes UTF-16 when output is redirected.
+        encoding = "utf-16" if raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+    with Path(path).open(encoding=encoding) as file:
+        number = 0
+        try:
+            while line := file.readline(MAX_LINE + 1):
+                number += 1
+                if len(line) > MAX_LINE:
+                    raise RecordError(f"it is longer than the limit of {MAX_LINE} characters")
+                # Joining files leaves their byte order marks at the starts of lines.
+                if line := line.lstrip("\ufeff").strip():
+                    yield record_from_json(line)
+        except RecordError as error:
+            raise RecordError(f"{path}, line {number}: {error}") from None
+        except UnicodeError:
+            raise RecordError(f"{path} is not UTF-8 text, so it is no record file") from None
+
+
+def record_to_json(record: GameRecord) -> str:
+    """One line of ASCII, which therefore survives any editor's choice of encoding."""
+    data = {
+        "format": FORMAT,
+        "id": record.id,
+        "rules": asdict(record.rules),
+        "allowance": record.allowance,
+        "bank": record.bank,
+        "seats": [asdict(seat) for seat in record.seats],
+        "commitment": record.commitment.hex(),
+        "secret": record.secret.hex(),
+        "rounds": [
+            {
+                "dealt": [" ".join(hand) for hand in played.dealt],
+                "passed": [" ".join(cards) for cards in played.passed],
+                "plays": " ".join(played.plays),
+                "points": played.points,
+            }
+            for played in record.rounds
+        ],
+        "faults": [asdict(fault) for fault in record.faults],
+        "forfeits": [asdict(forfeit) for forfeit in record.forfeits],
+        "totals": record.totals,
+        "places": record.places,
+    }
+    return json.dumps(data, separators=(",", ":"))
+
+
+def record_from_json(line: str) -> GameRecord:
+    try:
+        data = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise RecordError(f"it is not JSON, and a record file holds one whole game on each line ({error})") from None
+    if not isinstance(data, dict) or "format" not in data:
+        raise RecordError('it is no game record, since it has no "format"')
+    if data["format"] != FORMAT:
+        raise RecordError(
+            f"the record has format {data['format']!r:.20}, and this Hearts Arena reads format {FORMAT}: upgrade it"
+        )
+    try:
+        return _parse(data)
+    except KeyError as error:
+        raise RecordError(f"the record has no {error}") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        raise RecordError(f"the record is damaged: {error}") from None
+
+
+def _parse(data: dict[str, Any]) -> GameRecord:
+    rules = Rules(**{field.name: _get(data, "rules", dict)[field.name] for field in fields(Rules)})
+    players = rules.players
+    return GameRecord(
+        id=_get(data, "id", str),
+        rules=rules,
+        allowance=None if data["allowance"] is None else float(data["allowance"]),
+        bank=None if data["bank"] is None else float(data["bank"]),
+        seats=tuple(
+            SeatRecord(*(_get(seat, field.name, str) for field in fields(SeatRecord)))
+            for seat in _list(data, "seats", dict, players)
+        ),
+        commitment=bytes.fromhex(_get(data, "commitment", str)),
+        secret=bytes.fromhex(_get(data, "secret", str)),
+        rounds=tuple(
+            RoundRecord(
+                dealt=tuple(map(parse_cards, _list(played, "dealt", str, players))),
+                passed=tuple(map(parse_cards, _list(played, "passed", str, players if played["passed"] else 0))),
+                plays=parse_cards(_get(played, "plays", str)),
+                points=_list(played, "points", int, players),
+            )
+            for played in _list(data, "rounds", dict)
+        ),
+        faults=tuple(_incident(fault, players) for fault in _list(data, "faults", dict)),
+        forfeits=tuple(_incident(forfeit, players) for forfeit in _list(data, "forfeits", dict)),
+        totals=_list(data, "totals", int, players),
+        places=_list(data, "places", int, players),
+    )
+
+
+def _incident(data: dict[str, Any], players: int) -> Incident:
+    if (seat := _get(data, "seat", int)) not in range(players):
+        raise ValueError(f"there is no seat {seat}")
+    trick = None if data["trick"] is None else _get(data, "trick", int)
+    return Incident(seat, _get(data, "round", int), trick, _get(data, "kind", str), _get(data, "detail", str))
+
+
+def _get(data: dict[str, Any], key: str, kind: type[_T]) -> _T:
+    value = data[key]
+    if type(value) is not kind:
+        raise TypeError(f'"{key}" should be of type {kind.__name__}, not {value!r:.40}')
+    return value
+
+
+def _list(data: dict[str, Any], key: str, kind: type[_T], length: int | None = None) -> tuple[_T, ...]:
+    values = _get(data, key, list)
+    if length is not None and len(values) != length:
+        raise ValueError(f'"{key}" should have {length} entries, not {len(values)}')
+    if any(type(value) is not kind for value in values):
+        raise TypeError(f'each entry of "{key}" should be of type {kind.__name__}')
+    return tuple(values)

@@ -1,0 +1,139 @@
+"""Cards, and the bitmasks that hold sets of them: bit `card.id` stands for the card."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import IntEnum, StrEnum
+from typing import NoReturn
+
+
+class Rank(IntEnum):
+    """A card's rank. The ace is high."""
+
+    TWO = 2
+    THREE = 3
+    FOUR = 4
+    FIVE = 5
+    SIX = 6
+    SEVEN = 7
+    EIGHT = 8
+    NINE = 9
+    TEN = 10
+    JACK = 11
+    QUEEN = 12
+    KING = 13
+    ACE = 14
+
+
+class Suit(StrEnum):
+    """A card's suit, equal to its letter."""
+
+    CLUBS = "C"
+    DIAMONDS = "D"
+    HEARTS = "H"
+    SPADES = "S"
+
+
+class Card(str):
+    """One of the 52 cards. It equals and hashes as its text, such as `"QS"`, and orders by rank, then suit."""
+
+    __slots__ = ("_bit", "id", "points", "rank", "suit")
+
+    id: int
+    rank: Rank
+    suit: Suit
+    points: int
+    _bit: int
+
+    def __new__(cls, text: str) -> Card:
+        if isinstance(text, str):
+            card = _BY_TEXT.get(text) or _BY_TEXT.get(text.strip().upper().translate(_SYMBOLS).replace("10", "T"))
+            if card is not None:
+                return card
+        raise ValueError(f"{text!r:.60} is not a card: write a rank (2-9, T, J, Q, K, A) and a suit (C, D, H, S)")
+
+    @staticmethod
+    def from_id(id: int) -> Card:
+        """The card whose `id` is `4 * (rank - 2) + suit`, with the suits in the order C, D, H, S."""
+        if not 0 <= id < len(DECK):
+            raise ValueError(f"a card's id is from 0 to 51, not {id}")
+        return DECK[id]
+
+    def __lt__(self, other: str) -> bool:
+        return self.id < (other if type(other) is Card else Card(other)).id
+
+    def __gt__(self, other: str) -> bool:
+        return self.id > (other if type(other) is Card else Card(other)).id
+
+    def __le__(self, other: str) -> bool:
+        return not self > other
+
+    def __ge__(self, other: str) -> bool:
+        return not self < other
+
+    def __repr__(self) -> str:
+        return f"Card('{self}')"
+
+    def __reduce__(self) -> tuple[type[Card], tuple[str]]:
+        return Card, (str(self),)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("a card cannot be changed")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError("a card cannot be changed")
+
+
+def _make_card(id: int) -> Card:
+    rank, suit = Rank(id // 4 + 2), tuple(Suit)[id % 4]
+    card = str.__new__(Card, "23456789TJQKA"[rank - 2] + suit)
+    points = 13 if card == "QS" else int(suit is Suit.HEARTS)
+    for name, value in {"id": id, "rank": rank, "suit": suit, "points": points, "_bit": 1 << id}.items():
+        object.__setattr__(card, name, value)
+    return card
+
+
+DECK = tuple(_make_card(id) for id in range(52))
+_BY_TEXT = {str(card): card for card in DECK}
+# The last entry drops the selector that phones add to a suit to make it an emoji.
+_SYMBOLS = str.maketrans("♣♦♥♠♧♢♡♤", "CDHSCDHS", "\ufe0f")
+
+QUEEN_OF_SPADES = Card("QS")
+JACK_OF_DIAMONDS = Card("JD")
+
+
+def parse_cards(cards: Iterable[str]) -> tuple[Card, ...]:
+    """Read cards, their texts, or one text such as `"QS AH 2C"`, in the order given."""
+    if isinstance(cards, str):
+        cards = cards.replace(",", " ").split()
+    return tuple([card if type(card) is Card else Card(card) for card in cards])
+
+
+def mask_of(cards: Iterable[Card]) -> int:
+    mask = 0
+    for card in cards:
+        mask |= card._bit
+    return mask
+
+
+def _subsets(cards: tuple[Card, ...]) -> list[tuple[Card, ...]]:
+    subsets: list[tuple[Card, ...]] = [()]
+    for card in cards:
+        subsets += [(*subset, card) for subset in subsets]
+    return subsets
+
+
+# Every choice among 13 neighbouring cards, so that a mask becomes a tuple in four look-ups and no loop.
+_FIRST, _SECOND, _THIRD, _FOURTH = (_subsets(DECK[start : start + 13]) for start in range(0, 52, 13))
+
+
+def cards_of(mask: int) -> tuple[Card, ...]:
+    """The cards of a mask, sorted."""
+    return _FIRST[mask & 0x1FFF] + _SECOND[mask >> 13 & 0x1FFF] + _THIRD[mask >> 26 & 0x1FFF] + _FOURTH[mask >> 39]
+
+
+ALL = mask_of(DECK)
+SUIT_MASKS = {suit: mask_of(card for card in DECK if card.suit is suit) for suit in Suit}
+HEARTS = SUIT_MASKS[Suit.HEARTS]
+QUEEN = QUEEN_OF_SPADES._bit
+PENALTIES = HEARTS | QUEEN

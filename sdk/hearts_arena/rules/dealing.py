@@ -1,0 +1,28 @@
+"""Everything that a game's 32-byte secret decides. docs/protocol.md specifies it, so none of it may change."""
+
+from hashlib import sha256
+
+from hearts_arena.rules.cards import Card, cards_of
+from hearts_arena.rules.variants import DECKS
+
+SECRET_BYTES = 32
+
+
+def secret_from_seed(seed: int, game_number: int = 0) -> bytes:
+    return sha256(f"hearts-arena seed {seed} game {game_number}".encode()).digest()
+
+
+def commitment_of(secret: bytes) -> bytes:
+    return sha256(secret).digest()
+
+
+def dealt_hands(secret: bytes, round_number: int, players: int) -> list[list[Card]]:
+    """Sorting by a hash of each card makes every order equally likely, with no arithmetic to bias it."""
+    prefix = b"deal" + secret + bytes([round_number])
+    deck = sorted(cards_of(DECKS[players]), key=lambda card: sha256(prefix + card.id.to_bytes()).digest())
+    return [deck[seat::players] for seat in range(players)]
+
+
+def seat_seed(secret: bytes, seat: int) -> int:
+    """Six bytes, which a JavaScript number holds exactly."""
+    return int.from_bytes(sha256(b"seed" + secret + bytes([seat])).digest()[:6])

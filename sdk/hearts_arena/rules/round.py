@@ -1,0 +1,251 @@
+"""One deal, from the pass to the last trick."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from random import Random
+
+from hearts_arena.rules.cards import SUIT_MASKS, Card, cards_of, mask_of, parse_cards
+from hearts_arena.rules.legality import IllegalMove, breaks_hearts, broken_rule, legal_mask
+from hearts_arena.rules.scoring import round_scores
+from hearts_arena.rules.trick import Trick, points_of, trick_of, winning_position
+from hearts_arena.rules.variants import DECKS, HAND_SIZES, OPENING_LEADS, PASS_SIZE, STANDARD, Rules, pass_offset
+from hearts_arena.rules.view import View
+
+
+class Phase(StrEnum):
+    """How far a round has come."""
+
+    PASS = "pass"
+    PLAY = "play"
+    OVER = "over"
+
+
+class Round:
+    """A round with every hand known. `number` counts from 0 and sets the pass; `totals` are the scores before it."""
+
+    __slots__ = (
+        "_broken",
+        "_hands",
+        "_leader",
+        "_led",
+        "_legal",
+        "_number",
+        "_passed",
+        "_phase",
+        "_points",
+        "_rules",
+        "_totals",
+        "_trick",
+        "_tricks",
+        "_turn",
+    )
+
+    def __init__(
+        self,
+        hands: Iterable[Iterable[str]],
+        rules: Rules = STANDARD,
+        number: int = 0,
+        totals: Sequence[int] | None = None,
+    ) -> None:
+        players = rules.players
+        if number < 0:
+            raise ValueError(f"a round's number counts from 0, so it cannot be {number}")
+        if totals is not None and len(totals) != players:
+            raise ValueError(f"{players} players need {players} totals, not {len(totals)}")
+        self._rules = rules
+        self._number = number
+        self._totals = (0,) * players if totals is None else tuple(totals)
+        self._hands = _checked_deal([parse_cards(hand) for hand in hands], players)
+        self._passed = (0,) * players
+        self._points = (0,) * players
+        self._tricks: tuple[Trick, ...] = ()
+        self._trick: tuple[Card, ...] = ()
+        self._led = self._legal = self._leader = 0
+        self._broken = False
+        self._turn: int | None = None
+        self._phase = Phase.PASS
+        if not pass_offset(rules, number):
+            self._begin_play()
+
+    @classmethod
+    def deal(cls, rng: Random, rules: Rules = STANDARD, number: int = 0, totals: Sequence[int] | None = None) -> Round:
+        """A round on hands shuffled by `rng`."""
+        deck = list(cards_of(DECKS[rules.players]))
+        rng.shuffle(deck)
+        return cls([deck[seat :: rules.players] for seat in range(rules.players)], rules, number, totals)
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def number(self) -> int:
+        return self._number
+
+    @property
+    def phase(self) -> Phase:
+        """Equal to `"pass"`, `"play"` or `"over"`."""
+        return self._phase
+
+    @property
+    def turn(self) -> int | None:
+        """The seat to play, or None unless a card is due."""
+        return self._turn
+
+    @property
+    def over(self) -> bool:
+        return self._phase is _OVER
+
+    @property
+    def points(self) -> tuple[int, ...]:
+        """The points that each seat has taken, with the moon applied once the round is over."""
+        return round_scores(self._points, self._tricks) if self._phase is _OVER else self._points
+
+    def legal(self) -> tuple[Card, ...]:
+        """The cards that the seat on turn may play; empty unless a card is due."""
+        return cards_of(self._legal)
+
+    def pass_cards(self, seat: int, cards: Iterable[str]) -> None:
+        """Pass three cards. Seats pass in any order, and the cards change hands when the last has."""
+        self._check_seat(seat)
+        if self._phase is not Phase.PASS:
+            raise IllegalMove("no pass is due: " + ("the round is over" if self.over else "a card is to be played"))
+        if self._passed[seat]:
+            raise IllegalMove(f"seat {seat} has already passed")
+        try:
+            chosen = parse_cards(cards)
+        except (ValueError, TypeError) as error:
+            raise IllegalMove(f"a pass is a list of three cards, and {error}") from None
+        mask = mask_of(chosen)
+        if len(chosen) != PASS_SIZE:
+            raise IllegalMove(f"a pass is three cards, not {len(chosen)}")
+        if mask.bit_count() != PASS_SIZE:
+            raise IllegalMove(f"a pass is three different cards, and {' '.join(chosen)} names one twice")
+        if missing := mask & ~self._hands[seat]:
+            raise IllegalMove(f"cannot pass {' '.join(cards_of(missing))}: not in the hand")
+        self._hands[seat] ^= mask
+        self._passed = (*self._passed[:seat], mask, *self._passed[seat + 1 :])
+        if all(self._passed):
+            for receiver in range(self._rules.players):
+                self._hands[receiver] |= self._received(receiver)
+            self._begin_play()
+
+    def play(self, card: str) -> None:
+        """Play a card for the seat on turn."""
+        if type(card) is not Card:
+            try:
+                card = Card(card)
+            except ValueError as error:
+                raise IllegalMove(str(error)) from None
+        seat, rules, hands = self._turn, self._rules, self._hands
+        if seat is None:
+            raise IllegalMove("no card is due: " + ("the round is over" if self.over else "the pass comes first"))
+        if not card._bit & self._legal:
+            rule = broken_rule(card, hands[seat], self._led, not self._tricks, rules)
+            raise IllegalMove(f"cannot play {card}: {rule}")
+        hands[seat] ^= card._bit
+        trick = self._trick
+        if card.points and not self._broken:
+            self._broken = breaks_hearts(card, trick[0].suit if trick else None, rules)
+        if not trick:
+            self._led = SUIT_MASKS[card.suit]
+        self._trick = trick = (*trick, card)
+        if len(trick) == rules.players:
+            self._finish_trick()
+        else:
+            self._turn = seat = (seat + 1) % rules.players
+            self._legal = legal_mask(hands[seat], self._led, not self._tricks, self._broken, rules)
+
+    def view(self, seat: int) -> View:
+        """What `seat` may know of the round as it stands."""
+        self._check_seat(seat)
+        return self._view(seat, math.inf)
+
+    def copy(self) -> Round:
+        """An independent round at the same position."""
+        twin = object.__new__(Round)
+        twin._rules, twin._number, twin._totals = self._rules, self._number, self._totals
+        twin._hands, twin._passed, twin._points = self._hands[:], self._passed, self._points
+        twin._tricks, twin._trick, twin._led, twin._leader = self._tricks, self._trick, self._led, self._leader
+        twin._phase, twin._turn, twin._legal, twin._broken = self._phase, self._turn, self._legal, self._broken
+        return twin
+
+    __copy__ = copy
+
+    def __repr__(self) -> str:
+        hands = [" ".join(cards_of(hand)) for hand in self._hands]
+        trick = " ".join(self._trick)
+        return f"<Round {self._number}, {self._phase}: turn={self._turn}, {trick=}, {hands=}, points={self.points}>"
+
+    def _view(self, seat: int, time_left: float) -> View:
+        view = object.__new__(View)
+        view._seat = seat
+        view._rules = self._rules
+        view._round_number = self._number
+        view._hand = self._hands[seat]
+        view._passed = self._passed[seat]
+        view._trick = self._trick
+        view._tricks = self._tricks
+        view._hearts_broken = self._broken
+        view._points = self._points
+        view._totals = self._totals
+        view._time_left = time_left
+        view._received = 0 if self._phase is _PASS else self._received(seat)
+        if seat == self._turn:
+            view._legal = self._legal
+            view._leader = self._leader
+        else:
+            view._legal = view._hand if self._phase is _PASS and not view._passed else 0
+            # Until the opening lead is on the table, its holder is the only one to know who leads.
+            view._leader = self._leader if self._phase is _PLAY and (self._trick or self._tricks) else None
+        return view
+
+    def _received(self, seat: int) -> int:
+        return self._passed[(seat - pass_offset(self._rules, self._number)) % self._rules.players]
+
+    def _check_seat(self, seat: int) -> None:
+        if seat not in range(self._rules.players):
+            raise ValueError(f"there is no seat {seat!r}: the seats are 0 to {self._rules.players - 1}")
+
+    def _begin_play(self) -> None:
+        self._legal = OPENING_LEADS[self._rules.players]._bit
+        self._turn = self._leader = next(seat for seat, hand in enumerate(self._hands) if hand & self._legal)
+        self._phase = _PLAY
+
+    def _finish_trick(self) -> None:
+        cards, rules = self._trick, self._rules
+        winner = (self._leader + winning_position(cards)) % rules.players
+        if points := points_of(cards, rules):
+            taken = list(self._points)
+            taken[winner] += points
+            self._points = tuple(taken)
+        self._tricks = (*self._tricks, trick_of(cards, self._leader, rules))
+        self._trick, self._led = (), 0
+        if hand := self._hands[winner]:
+            self._turn = self._leader = winner
+            self._legal = legal_mask(hand, 0, False, self._broken, rules)
+        else:
+            self._turn, self._legal, self._phase = None, 0, _OVER
+
+
+# Python 3.11 looks up an enum's member several times more slowly than a global.
+_PASS, _PLAY, _OVER = Phase
+
+
+def _checked_deal(hands: list[tuple[Card, ...]], players: int) -> list[int]:
+    if len(hands) != players:
+        raise ValueError(f"the rules are for {players} players, but there are {len(hands)} hands")
+    masks = [mask_of(hand) for hand in hands]
+    dealt = 0
+    for seat, hand in enumerate(hands):
+        if len(hand) != HAND_SIZES[players]:
+            raise ValueError(f"seat {seat} has {len(hand)} cards, and each seat is dealt {HAND_SIZES[players]}")
+        dealt |= masks[seat]
+    if strangers := dealt & ~DECKS[players]:
+        raise ValueError(f"the deck for {players} players has no {' '.join(cards_of(strangers))}")
+    if missing := DECKS[players] & ~dealt:
+        raise ValueError(f"a card is dealt twice, and nobody holds {' '.join(cards_of(missing))}")
+    return masks

@@ -1,0 +1,145 @@
+"""Deals the unseen cards so that they fit a view.
+
+Cards that the same seats may hold form a group. Counting the deals that follow from each way to split a group makes
+the draw exactly uniform, and means that it never has to guess and try again, however tight the position.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from math import factorial, prod
+from random import Random
+
+from hearts_arena.rules.cards import SUIT_MASKS, Card, cards_of, mask_of
+from hearts_arena.rules.legality import breaks_hearts, legal_mask, ruled_out
+from hearts_arena.rules.round import Phase, Round
+from hearts_arena.rules.variants import HAND_SIZES, PASS_SIZE
+from hearts_arena.rules.view import View
+
+_PerSeat = tuple[int, ...]
+
+
+class Sampler:
+    """The work that all samples of one view share."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        players = view.rules.players
+        self._played, absent = _read_plays(view)
+        self._passing = bool(view.pass_offset and not view.received)
+        self._receiver = (view.seat + view.pass_offset) % players
+        unseen = mask_of(view.unseen)
+        self._known = [0] * players
+        self._known[view.seat] = view._hand
+        if self._passing:
+            self._known[view.seat] |= view._passed
+        else:
+            self._known[self._receiver] |= view._passed & unseen
+        self._room = tuple(
+            HAND_SIZES[players] - (played | known).bit_count()
+            for played, known in zip(self._played, self._known, strict=True)
+        )
+        groups: dict[tuple[bool, ...], list[Card]] = {}
+        for card in cards_of(unseen & ~view._passed):
+            holders = tuple(bool(room) and not card._bit & out for room, out in zip(self._room, absent, strict=True))
+            groups.setdefault(holders, []).append(card)
+        # The freest group goes last, where it just fills the room that is left.
+        self._groups = sorted(groups.items(), key=lambda group: sum(group[0]))
+        self._choices: dict[tuple[int, _PerSeat], tuple[list[_PerSeat], list[int]]] = {}
+
+    def sample(self, rng: Random) -> Round:
+        hands, room = self._known[:], self._room
+        for index, (_, group) in enumerate(self._groups):
+            splits, deals_up_to = self._splits(index, room)
+            split = splits[bisect_right(deals_up_to, rng.randrange(deals_up_to[-1]))]
+            cards = group[:]
+            rng.shuffle(cards)
+            for seat, count in enumerate(split):
+                hands[seat] |= mask_of(cards[:count])
+                del cards[:count]
+            room = _less(room, split)
+        return self._before_the_exchange(hands) if self._passing else self._in_play(hands, rng)
+
+    def _splits(self, index: int, room: _PerSeat) -> tuple[list[_PerSeat], list[int]]:
+        """The ways to share out one group that lead to a whole deal, with a running count of those deals."""
+        if (index, room) not in self._choices:
+            holders, cards = self._groups[index]
+            splits, deals_up_to, deals = [], [], 0
+            for split in _shares(len(cards), tuple(r if holds else 0 for r, holds in zip(room, holders, strict=True))):
+                if rest := self._count(index + 1, _less(room, split)):
+                    deals += rest * factorial(len(cards)) // prod(map(factorial, split))
+                    splits.append(split)
+                    deals_up_to.append(deals)
+            self._choices[index, room] = splits, deals_up_to
+        return self._choices[index, room]
+
+    def _count(self, index: int, room: _PerSeat) -> int:
+        if index == len(self._groups):
+            return 1
+        deals_up_to = self._splits(index, room)[1]
+        return deals_up_to[-1] if deals_up_to else 0
+
+    def _before_the_exchange(self, hands: list[int]) -> Round:
+        view = self._view
+        round_ = Round(map(cards_of, hands), view.rules, view.round_number, view.totals)
+        if view.passed:
+            round_.pass_cards(view.seat, view.passed)
+        return round_
+
+    def _in_play(self, hands: list[int], rng: Random) -> Round:
+        view, rules = self._view, self._view.rules
+        round_ = object.__new__(Round)
+        round_._rules, round_._number, round_._totals = rules, view._round_number, view._totals
+        round_._hands, round_._passed, round_._points = hands, self._passes(hands, rng), view._points
+        round_._tricks, round_._trick, round_._broken = view._tricks, view._trick, view._hearts_broken
+        round_._led = SUIT_MASKS[view._trick[0].suit] if view._trick else 0
+        if not any(hands):
+            round_._phase, round_._turn, round_._legal, round_._leader = Phase.OVER, None, 0, 0
+        elif view._leader is None:
+            round_._begin_play()
+        else:
+            round_._phase, round_._leader = Phase.PLAY, view._leader
+            round_._turn = turn = (view._leader + len(view._trick)) % rules.players
+            round_._legal = legal_mask(hands[turn], round_._led, not view._tricks, view._hearts_broken, rules)
+        return round_
+
+    def _passes(self, hands: list[int], rng: Random) -> _PerSeat:
+        """What each seat passed: known for two of them, and for the rest any three cards that the receiver had."""
+        view, offset, players = self._view, self._view.pass_offset, len(hands)
+        passes = [0] * players
+        for seat in range(players if offset else 0):
+            receiver = (seat + offset) % players
+            if seat == view.seat:
+                passes[seat] = view._passed
+            elif receiver == view.seat:
+                passes[seat] = view._received
+            else:
+                passes[seat] = mask_of(rng.sample(cards_of(hands[receiver] | self._played[receiver]), PASS_SIZE))
+        return tuple(passes)
+
+
+def _read_plays(view: View) -> tuple[list[int], list[int]]:
+    """For each seat, the cards that it has played, and those that its plays show it not to hold."""
+    played, absent = [0] * view.rules.players, [0] * view.rules.players
+    broken = False
+    for number, trick in enumerate((*view.tricks, view.trick)):
+        led = None
+        for seat, card in trick.plays:
+            played[seat] |= card._bit
+            absent[seat] |= ruled_out(card, led, number == 0, broken, view.rules)
+            broken = broken or breaks_hearts(card, led, view.rules)
+            led = trick.led
+    return played, absent
+
+
+def _shares(count: int, limits: _PerSeat) -> Iterator[_PerSeat]:
+    """Every way to write `count` as a sum with one term under each limit."""
+    if not limits:
+        yield ()
+        return
+    for first in range(max(0, count - sum(limits[1:])), min(count, limits[0]) + 1):
+        for rest in _shares(count - first, limits[1:]):
+            yield (first, *rest)
+
+
+def _less(room: _PerSeat, split: _PerSeat) -> _PerSeat:
+    return tuple([space - used for space, used in zip(room, split, strict=True)])

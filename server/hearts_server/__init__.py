@@ -1,0 +1,1 @@
+"""The referee, the ladder and the `hearts` command. Nothing here is a public Python API."""
