@@ -1,0 +1,208 @@
+"""Monte Carlo search: deal the unseen cards many times, and try each move on the same deals."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import sqrt
+from random import Random
+from typing import ClassVar, NamedTuple
+
+from hearts_arena.bot import Bot
+from hearts_arena.house.passing import likely_pass, moon_passes, safe_passes
+from hearts_arena.house.playout import NOBODY, Position, play_out, sole_taker
+from hearts_arena.rules.cards import JACK_OF_DIAMONDS, QUEEN, SUIT_MASKS, Card, cards_of, mask_of, parse_cards
+from hearts_arena.rules.variants import JACK_BONUS, MOON, PASS_SIZE
+from hearts_arena.rules.view import View
+
+DEFAULT_SAMPLES = 128
+MAX_SAMPLES = 100_000
+
+_PASSES_TRIED = 20
+_CULL_EVERY = 16  # Deals. Fewer would not show a plan's spread, as the queen and the moon come seldom.
+_DOUBT = 1.5  # A plan is dropped once it trails the best by this many standard errors.
+_RIVAL_DRAWS = 4
+
+
+class Search(Bot):
+    """`house:search`: plays each promising move out on up to `samples` deals, and makes the cheapest."""
+
+    samples: ClassVar[int] = DEFAULT_SAMPLES
+
+    @classmethod
+    def setup(cls, params: Mapping[str, str]) -> None:
+        for name in params:
+            if name != "samples":
+                raise ValueError(f"house:search has no parameter {name!r}: its only one is samples")
+        text = params.get("samples", str(cls.samples))
+        try:
+            samples = int(text)
+        except ValueError:
+            samples = 0
+        if not 1 <= samples <= MAX_SAMPLES:
+            raise ValueError(f"samples must be a whole number from 1 to {MAX_SAMPLES}, not {text!r:.40}")
+        cls.samples = samples
+
+    def pass_cards(self, view: View) -> tuple[Card, ...]:
+        plans = [_Plan(cards, False) for cards in safe_passes(view._hand, view.rules, _PASSES_TRIED)]
+        plans += [_Plan(cards, True) for cards in moon_passes(view._hand)]
+        return cards_of(_race(_PassTrials(view, self.rng), plans, self.samples).cards)
+
+    def play(self, view: View) -> Card:
+        cards = _distinct_cards(view)
+        if len(cards) == 1:
+            return cards_of(cards[0])[0]
+        trials = _PlayTrials(view, self.rng)
+        plans = [_Plan(card, shoot) for shoot in trials.aims for card in cards]
+        return cards_of(_race(trials, plans, self.samples).cards)[0]
+
+
+def estimate(view: View, rng: Random, samples: int) -> dict[Card, float]:
+    """The expected cost in points of each legal card. Lower is better.
+
+    The cost is the seat's score for the whole round, points already taken included, so it is the difference between
+    two cards that tells what a choice cost. A moon counts by how it moves the seat against the table's average: with
+    four players, -13 for its own and 13 for another's; with n, 26 * (2 - n) / n and 52 / n. Totals play no part.
+
+    It is the mean over `samples` deals, the same for every card, each played out by the rules of thumb in `tactics`.
+    While the seat can still shoot, it is the lower of two such means: playing safe, and playing for the moon.
+
+    While another seat has all the points so far, the number leans to caution: half of the deals are chosen to give
+    that seat high cards, and it shoots on every deal where it would succeed.
+    """
+    if not view.legal or _is_passing(view):
+        raise ValueError("no card is due from this seat")
+    costs = _mean_costs(_PlayTrials(view, rng), [card._bit for card in view.legal], samples)
+    return dict(zip(view.legal, costs, strict=True))
+
+
+def estimate_passes(view: View, passes: Iterable[Iterable[str]], rng: Random, samples: int) -> list[float]:
+    """The expected cost of each pass, in the sense of `estimate`. The other seats pass by rule of thumb."""
+    if not view.legal or not _is_passing(view):
+        raise ValueError("no pass is due from this seat")
+    masks = []
+    for cards in map(parse_cards, passes):
+        masks.append(mask_of(cards))
+        if len(cards) != PASS_SIZE or (masks[-1] & view._hand).bit_count() != PASS_SIZE:
+            raise ValueError(f"a pass is three different cards of the hand, not {' '.join(cards)!r}")
+    return _mean_costs(_PassTrials(view, rng), masks, samples)
+
+
+class _Plan(NamedTuple):
+    """A card or a pass, and whether to go for the moon after it."""
+
+    cards: int
+    shoot: bool
+
+
+class _PlayTrials:
+    """Tries cards on random deals that fit a view."""
+
+    def __init__(self, view: View, rng: Random) -> None:
+        self._view, self._rng = view, rng
+        self._position = Position.of(view.sample(rng))
+        taker = sole_taker(self._position.taken)
+        self.aims = (False, True) if taker in (NOBODY, view.seat) else (False,)
+        # Another seat that has all the points so far, and so may be shooting.
+        self._rival = taker if taker >= 0 and taker != view.seat else NOBODY
+
+    def run(self, plans: Sequence[_Plan]) -> list[float]:
+        """What each plan costs on one new deal."""
+        position = self._position._replace(hands=self._deal())
+        return [_cost(self._scores(position, plan), self._view) for plan in plans]
+
+    def _deal(self) -> list[int]:
+        # A seat that means to shoot holds better cards than chance would deal it, and even odds are given that it does.
+        if self._rival != NOBODY and self._rng.random() < 0.5:
+            deals = [self._view.sample(self._rng)._hands for _ in range(_RIVAL_DRAWS)]
+            return max(deals, key=lambda hands: sum([card.rank for card in cards_of(hands[self._rival])]))
+        return self._view.sample(self._rng)._hands
+
+    def _scores(self, position: Position, plan: _Plan) -> list[int]:
+        # The rival shoots only where that works. Made to try every time, it would seem to take points off our hands.
+        if self._rival != NOBODY:
+            scores = play_out(position, plan.cards, self._rival)
+            if sum(scores) > MOON:
+                return scores
+        return play_out(position, plan.cards, self._view.seat if plan.shoot else NOBODY)
+
+
+class _PassTrials:
+    """Tries passes on random deals that fit a view."""
+
+    aims = (False, True)
+
+    def __init__(self, view: View, rng: Random) -> None:
+        self._view, self._rng = view, rng
+
+    def run(self, plans: Sequence[_Plan]) -> list[float]:
+        """What each plan costs on one new deal."""
+        view = self._view
+        seat, rules, offset = view.seat, view.rules, view.pass_offset
+        dealt = view.sample(self._rng)._hands
+        passes = [0 if giver == seat else likely_pass(hand, rules) for giver, hand in enumerate(dealt)]
+        others_done = [hand ^ passes[i] | passes[(i - offset) % rules.players] for i, hand in enumerate(dealt)]
+        costs = []
+        for cards, shoot in plans:
+            hands = others_done[:]
+            hands[seat] ^= cards
+            hands[(seat + offset) % rules.players] |= cards
+            costs.append(_cost(play_out(Position.opening(hands, rules), 0, seat if shoot else NOBODY), view))
+        return costs
+
+
+def _cost(scores: list[int], view: View) -> float:
+    """The seat's score, less its share of the points that a moon adds to the table."""
+    usual = MOON + JACK_BONUS if view._rules.jack_of_diamonds else MOON
+    return scores[view._seat] - (sum(scores) - usual) / len(scores)
+
+
+def _mean_costs(trials: _PlayTrials | _PassTrials, moves: list[int], samples: int) -> list[float]:
+    """Each move's mean cost under the aim that suits it best."""
+    if samples < 1:
+        raise ValueError(f"samples must be at least 1, not {samples}")
+    sums = {_Plan(move, shoot): 0.0 for move in moves for shoot in trials.aims}
+    plans = list(sums)
+    for _ in range(samples):
+        for plan, cost in zip(plans, trials.run(plans), strict=True):
+            sums[plan] += cost
+    return [min(sums[_Plan(move, shoot)] for shoot in trials.aims) / samples for move in moves]
+
+
+def _race(trials: _PlayTrials | _PassTrials, plans: list[_Plan], samples: int) -> _Plan:
+    """The cheapest plan. Those that fall clearly behind drop out, which leaves the effort for the close ones."""
+    costs: dict[_Plan, list[float]] = {plan: [] for plan in plans}
+    for done in range(1, samples + 1):
+        for plan, cost in zip(plans, trials.run(plans), strict=True):
+            costs[plan].append(cost)
+        if done % _CULL_EVERY == 0 or done == samples:
+            plans = sorted(plans, key=lambda plan: sum(costs[plan]))
+            plans = [plan for plan in plans if not _trails(costs[plan], costs[plans[0]])]
+            if all(plan.cards == plans[0].cards for plan in plans):
+                break
+    return plans[0]
+
+
+def _trails(costs: list[float], best: list[float]) -> bool:
+    """Whether the mean gap, deal by deal, is more than `_DOUBT` standard errors."""
+    gaps = [cost - least for cost, least in zip(costs, best, strict=True)]
+    mean = sum(gaps) / len(gaps)
+    return mean > _DOUBT * sqrt(sum([(gap - mean) ** 2 for gap in gaps])) / len(gaps)
+
+
+def _distinct_cards(view: View) -> list[int]:
+    """The legal cards, less any that scores like a lower one and has no other seat's card between them."""
+    rivals = mask_of(view.unseen) | mask_of(view.trick)
+    special = QUEEN | (JACK_OF_DIAMONDS._bit if view.rules.jack_of_diamonds else 0)
+    cards = []
+    for suit in SUIT_MASKS.values():
+        below = 0
+        for card in cards_of(view._legal & suit):
+            bit = card._bit
+            if not below or (bit | below) & special or rivals & suit & bit - below:
+                cards.append(bit)
+            below = bit
+    return cards
+
+
+def _is_passing(view: View) -> bool:
+    return bool(view.pass_offset) and not view.received

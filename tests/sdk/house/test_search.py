@@ -1,0 +1,229 @@
+import itertools
+import os
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from hearts_arena import Card, Round, Rules
+from hearts_arena.house import Search, Steady
+from hearts_arena.house.playout import NOBODY, Position, play_out
+from hearts_arena.house.search import DEFAULT_SAMPLES, estimate, estimate_passes
+
+ROOT = Path(__file__).parents[3]
+TABLE_SIZES = [3, 4, 5, 6]
+
+
+def variants(players):
+    return [Rules(players, *switches) for switches in itertools.product([False, True], repeat=4)]
+
+
+def searcher(samples, seed=0):
+    cls = type("Search", (Search,), {})
+    cls.setup({"samples": str(samples)})
+    bot = cls()
+    bot.rng = Random(seed)
+    return bot
+
+
+def finish(round_, bots):
+    for seat, bot in enumerate(bots if round_.phase == "pass" else []):
+        round_.pass_cards(seat, bot.pass_cards(round_.view(seat)))
+    while not round_.over:
+        round_.play(bots[round_.turn].play(round_.view(round_.turn)))
+    return round_.points
+
+
+def random_position(rng, rules):
+    round_ = Round.deal(rng, rules)
+    cards = len(round_.view(0).hand) * rules.players
+    for seat in range(rules.players if round_.phase == "pass" else 0):
+        round_.pass_cards(seat, rng.sample(round_.view(seat).hand, 3))
+    for _ in range(rng.choice([0, rng.randrange(cards)])):
+        round_.play(rng.choice(round_.legal()))
+    return round_
+
+
+def position(hands, plays="", number=3):
+    round_ = Round([hand.split() for hand in hands], number=number)
+    for card in plays.split():
+        round_.play(card)
+    return round_
+
+
+def holding(hand):
+    """Seat 0's view of a pass, with this hand."""
+    rest = [card for card in map(Card.from_id, range(52)) if card not in hand.split()]
+    return Round([hand.split(), rest[0::3], rest[1::3], rest[2::3]]).view(0)
+
+
+@pytest.mark.parametrize("players", TABLE_SIZES)
+def test_playouts_are_legal_and_score_as_a_round_does(players):
+    rng, moons = Random(players), 0
+    for rules in variants(players):
+        for _ in range(100):
+            round_ = random_position(rng, rules)
+            start, log = Position.of(round_), []
+            first = rng.choice([0, 1 << rng.choice(round_.legal()).id])
+            scores = play_out(start, first, rng.randrange(NOBODY, players), log)
+            assert start == Position.of(round_)
+            moves = log[len(start.trick) :]
+            assert not (first and moves) or moves[0] == first
+            for bit in moves:
+                round_.play(Card.from_id(bit.bit_length() - 1))
+            # A playout stops once no card that scores is left, so the rest cannot matter.
+            while not round_.over:
+                round_.play(rng.choice(round_.legal()))
+            assert tuple(scores) == round_.points
+            moons += sum(scores) > 26
+    assert moons > 10
+
+
+def test_a_playout_keeps_the_queen_off_a_first_trick_that_broke_hearts():
+    suits = [" ".join(rank + suit for rank in "23456789TJQKA") for suit in "CHSD"]
+    log = []
+    play_out(Position.of(position(suits, "2C 2H")), log=log)
+    assert log[2] != 1 << Card("QS").id
+
+
+@pytest.mark.parametrize("players", TABLE_SIZES)
+def test_it_plays_every_variant_legally(players):
+    for seed, rules in enumerate(variants(players)):
+        assert finish(Round.deal(Random(seed), rules, number=seed), [searcher(1, seed)] * players)
+
+
+def test_it_takes_fewer_points_than_steady():
+    own = others = 0
+    for deal, seat in itertools.product(range(14), range(4)):
+        bots = [searcher(16, deal) if other == seat else Steady() for other in range(4)]
+        points = finish(Round.deal(Random(deal), number=deal), bots)
+        own += points[seat]
+        others += (sum(points) - points[seat]) / 3
+    assert own < 0.85 * others
+
+
+def test_it_passes_an_unguarded_queen():
+    assert "QS" in Search().pass_cards(holding("QS 3S 2C 4C 7C 9C 3D 5D 8D TD 2H 5H 9H"))
+
+
+def test_it_passes_its_losers_and_shoots_with_a_hand_of_winners():
+    view = holding("AS KS QS JS AH KH QH JH AC KC 3D 4D 2H")
+    round_ = view.sample(Random(0))
+    assert "2H" in Search().pass_cards(view)
+    assert finish(round_, [Search(), Steady(), Steady(), Steady()]) == (0, 26, 26, 26)
+
+
+def test_it_takes_points_to_stop_a_moon():
+    hands = [
+        "AC KC QC JC AD KD QD AS KS QS KH QH JH",
+        "2C 3C 4C 2D 3D 4D 2S 3S 4S 5S 5D 2H AH",
+        "5C 6C 7C 6D 7D 8D 6S 7S 8S 3H 4H 5H 6H",
+        "8C 9C TC 9D TD JD 9S TS JS 7H 8H 9H TH",
+    ]
+    tricks = "2C 5C 8C AC  KC 3C 6C 9C  QC 4C 7C TC  JC 2S 3H 7H  AD 2D 6D 9D  KD 3D 7D TD  QD 4D 8D JD"
+    round_ = position(hands, tricks + "  QS 3S 6S 9S  AS 4S 7S TS  KS 5S 8S JS  KH")
+    view = round_.view(1)
+    assert view.legal == ("2H", "AH")
+    assert Search().play(view) == "AH"
+    costs = estimate(view, Random(0), 50)
+    assert costs["AH"] < costs["2H"]
+
+
+def test_an_estimate_is_exact_when_the_outcome_is_certain():
+    suits = [" ".join(rank + suit for rank in "23456789TJQKA") for suit in "CDHS"]
+    round_ = position(suits)
+    assert estimate(round_.view(0), Random(0), 3) == {"2C": -13}
+    for card in ("2C", "2D", "2H", "2S", "AC"):
+        round_.play(card)
+    while len(round_.view(1).hand) > 1 or round_.turn != 1:
+        round_.play(round_.legal()[0])
+    assert estimate(round_.view(1), Random(0), 3) == {"AD": 13}
+
+
+def test_an_estimate_counts_the_points_already_taken():
+    for seed in range(10):
+        round_ = Round.deal(Random(seed), Rules(passing=False, jack_of_diamonds=True))
+        for _ in range(51):
+            round_.play(Steady().play(round_.view(round_.turn)))
+        view = round_.view(round_.turn)
+        round_.play(view.legal[0])
+        if sum(round_.points) == 16:
+            assert estimate(view, Random(0), 2) == {view.legal[0]: round_.points[view.seat]}
+
+
+def test_estimates_cover_every_legal_card_on_the_same_deals():
+    hands = [
+        "2C 3C 4C 5C 2D 3D 4D 2H 3H 4H 2S 3S AS",
+        "6C 7C KC 5D 6D 7D 5H 6H 7H 4S 5S 6S QS",
+        "8C 9C TC 8D 9D TD 8H 9H TH JH 7S 8S 9S",
+        "JC QC AC JD QD KD AD QH KH AH TS JS KS",
+    ]
+    view = position(hands, "2C 6C 8C AC  KS AS").view(1)
+    costs = estimate(view, Random(0), 40)
+    assert tuple(costs) == view.legal
+    assert costs["4S"] == costs["5S"] == costs["6S"]
+    assert min(costs, key=costs.get) == "QS"
+
+
+def test_passes_are_estimated_on_the_same_deals():
+    view = holding("QS KS 2C 3C 4C 7C 2D 3D 5D 8D 2H 3H AH")
+    good, bad, again = estimate_passes(view, [["QS", "KS", "AH"], ["2C", "2D", "2H"], "AH KS QS"], Random(0), 60)
+    assert good == again
+    assert good + 3 < bad
+
+
+def test_estimates_refuse_what_makes_no_sense():
+    passing = holding("QS KS 2C 3C 4C 7C 2D 3D 5D 8D 2H 3H AH")
+    round_ = Round.deal(Random(0), number=3)
+    playing, waiting = round_.view(round_.turn), round_.view((round_.turn + 1) % 4)
+    for view in (passing, waiting):
+        with pytest.raises(ValueError, match="no card is due"):
+            estimate(view, Random(0), 5)
+    with pytest.raises(ValueError, match="no pass is due"):
+        estimate_passes(playing, [], Random(0), 5)
+    with pytest.raises(ValueError, match="at least 1"):
+        estimate(playing, Random(0), 0)
+    for cards in ("QS KS", "QS KS AS", "QS QS KS", "QS QS KS AH"):
+        with pytest.raises(ValueError, match="three different cards"):
+            estimate_passes(passing, [cards], Random(0), 5)
+
+
+def test_setup_changes_only_its_own_class():
+    assert searcher(7).samples == 7
+    assert Search.samples == DEFAULT_SAMPLES
+
+
+@pytest.mark.parametrize("text", ["0", "-3", "many", "1.5", "", "1000000"])
+def test_a_bad_count_is_refused(text):
+    with pytest.raises(ValueError, match="samples must be a whole number from 1"):
+        searcher(text)
+
+
+def test_an_unknown_parameter_is_refused():
+    with pytest.raises(ValueError, match="no parameter 'depth'"):
+        Search.setup({"depth": "3"})
+
+
+def test_a_seed_repeats_under_any_hash_seed():
+    program = f"""
+import runpy
+from random import Random
+from hearts_arena import Round
+tests = runpy.run_path({__file__!r})
+round_ = Round.deal(Random(1))
+tests["finish"](round_, [tests["searcher"](8, seat) for seat in range(4)])
+print(round_.view(0).tricks)
+"""
+    outputs = {
+        subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"PYTHONHASHSEED": seed})
+        for seed in ("1", "2")
+    }
+    assert len(outputs) == 1
+
+
+def test_the_example_search_bot_plays_a_round():
+    bot = runpy.run_path(str(ROOT / "examples" / "search_bot.py"))["SearchBot"]()
+    assert sum(finish(Round.deal(Random(0)), [bot, Steady(), Steady(), Steady()])) in (26, 78)
