@@ -1,0 +1,1 @@
+"""Plays a Python bot against a referee over gRPC."""

@@ -1,0 +1,102 @@
+"""Where a server is, how to dial it, and what its refusals mean."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hearts_arena.errors import UserError
+from hearts_arena.text import printable
+
+if TYPE_CHECKING:
+    import grpc
+
+DEFAULT_SERVER = "127.0.0.1:50051"
+_TLS = "grpcs://"
+_UNIX = "unix:"
+_HOST_AND_PORT = re.compile(r"(?P<host>\[[0-9a-fA-F:.]+\]|[^\s:/]+):(?P<port>[0-9]{1,5})")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """`server` is `HOST:PORT`, `grpcs://HOST:PORT` or `unix:PATH`. `ca` holds a private certificate, as PEM."""
+
+    server: str
+    token: str = field(default="", repr=False)
+    ca: bytes | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.server.startswith(_UNIX):
+            # Bots run in their own folders, where a relative path would lead elsewhere.
+            object.__setattr__(self, "server", f"{_UNIX}{Path('', self.server.removeprefix(_UNIX)).resolve()}")
+        elif not (match := _HOST_AND_PORT.fullmatch(self._target)) or not 0 < int(match["port"]) < 65536:
+            raise UserError(f"{self.server!r} is no server address: write HOST:PORT, grpcs://HOST:PORT or unix:PATH")
+        if not re.fullmatch("[!-~]*", self.token):
+            raise UserError("the token holds spaces or other characters that no token has: copy it again")
+
+    @property
+    def _target(self) -> str:
+        return self.server.removeprefix(_TLS)
+
+    @property
+    def is_local(self) -> bool:
+        return self.server.startswith(_UNIX) or is_loopback(self._target.rpartition(":")[0])
+
+    @property
+    def metadata(self) -> tuple[tuple[str, str], ...]:
+        # A header and not call credentials, which refuse a channel without TLS.
+        return (("authorization", f"Bearer {self.token}"),) if self.token else ()
+
+    def at(self, address: str) -> Endpoint:
+        """Another node of the same server. TLS is never dropped on a node's say-so."""
+        return replace(self, server=_TLS + address.removeprefix(_TLS) if self.server.startswith(_TLS) else address)
+
+    def channel(self) -> grpc.Channel:
+        import grpc
+
+        channel: grpc.Channel = self._open(grpc)
+        return channel
+
+    def aio_channel(self) -> grpc.aio.Channel:
+        import grpc
+
+        channel: grpc.aio.Channel = self._open(grpc.aio)
+        return channel
+
+    def _open(self, api: Any) -> Any:
+        import grpc
+
+        options = [
+            ("grpc.enable_http_proxy", int(not self.is_local)),
+            # A shared subchannel would bring the last attempt's back-off into each new one.
+            ("grpc.use_local_subchannel_pool", 1),
+            ("grpc.max_receive_message_length", 64 << 20),
+        ]
+        if self.server.startswith(_TLS):
+            return api.secure_channel(self._target, grpc.ssl_channel_credentials(self.ca), options)
+        return api.insecure_channel(self._target, options)
+
+    def explain(self, error: grpc.RpcError) -> UserError:
+        import grpc
+
+        code, details = error.code(), printable(error.details() or "", keep="\n")
+        if code is grpc.StatusCode.UNIMPLEMENTED:
+            return UserError(f"{self.server} does not offer this: it is a local referee, or no Hearts Arena ladder")
+        if code is grpc.StatusCode.DEADLINE_EXCEEDED:
+            return UserError(f"cannot reach {self.server}: it did not answer in time")
+        if code is grpc.StatusCode.UNAVAILABLE:
+            cause = details.rpartition("last error: ")[2]
+            if "refused" in cause or "No such file" in cause:
+                cause = "nothing is listening there. Start `hearts serve` or `hearts referee`, or check --server"
+            return UserError(f"cannot reach {self.server}: {cause}")
+        return UserError(details or f"{self.server} ended the call with {code.name}")

@@ -1,0 +1,214 @@
+"""The network's side of a bot: one `Play` stream on a thread of its own, dialled again whenever it breaks."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+import secrets
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import Any
+
+import grpc
+
+from hearts_arena import loop as event_loop
+from hearts_arena.client.endpoint import Endpoint
+from hearts_arena.errors import UserError
+from hearts_arena.v1 import referee_pb2 as pb
+from hearts_arena.v1.referee_pb2_grpc import RefereeServiceStub
+
+FIRST_CONTACT_SECONDS = 4.0  # Lets a bot and its referee be started together.
+GRACE_SECONDS = 30.0  # How long the referee keeps a lost seat, and so how long a leaving bot tries to get back.
+_WELCOME_SECONDS = 10.0
+_MISSED_HEARTBEATS = 3
+_LONGEST_BACKOFF = 2.0
+_WORTH_RETRYING = (
+    grpc.StatusCode.UNAVAILABLE,
+    grpc.StatusCode.CANCELLED,
+    grpc.StatusCode.INTERNAL,
+    grpc.StatusCode.UNKNOWN,
+    grpc.StatusCode.DEADLINE_EXCEEDED,
+)
+
+
+@dataclass(frozen=True)
+class Lost:
+    """The stream broke, and is being dialled again."""
+
+    cause: str
+
+
+@dataclass(frozen=True)
+class Ended:
+    """The link is over, with an error unless the bot left as it asked or the referee has no more games."""
+
+    error: BaseException | None
+
+
+Arrival = tuple[float, pb.PlayResponse]
+
+
+class Link:
+    """Its public methods are for the bot's thread, which reads what arrives from `inbox`."""
+
+    def __init__(self, endpoint: Endpoint, hello: pb.Hello, awaited_games: Callable[[], Iterable[str]]) -> None:
+        self.inbox: SimpleQueue[Arrival | Lost | Ended] = SimpleQueue()
+        self._endpoints = deque([endpoint])
+        self._hello = hello
+        self._hello.instance_id = secrets.token_hex(16)
+        self._awaited_games = awaited_games
+        self._capacity = 1
+        self._resigning = False
+        self._answers: deque[tuple[str, int, Any, str]] = deque()
+        self._moving_to: Endpoint | None = None
+        self._welcomed_at: float | None = None
+        self._heard_at = 0.0
+        self._silence_allowed = _WELCOME_SECONDS
+        self._loop = event_loop.new_loop()
+        self._ready = asyncio.Event()
+        self._thread = threading.Thread(target=self._run, name="hearts-link", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def join(self) -> None:
+        self._thread.join(timeout=2)
+
+    def answer(self, game_id: str, decision_id: int, cards: Any, error: str) -> None:
+        """Queues an answer for the next `flush`."""
+        self._answers.append((game_id, decision_id, cards, error))
+
+    def flush(self, delay: float = 0) -> None:
+        """Has the queued answers sent, whatever the bot's thread is doing by then."""
+        with suppress(RuntimeError):  # The loop has closed, and `inbox` says why.
+            if delay:
+                self._loop.call_soon_threadsafe(self._loop.call_later, delay, self._ready.set)
+            else:
+                self._loop.call_soon_threadsafe(self._ready.set)
+
+    def set_capacity(self, games: int) -> None:
+        """0 is final: the link ends after the running games."""
+        if self._capacity:
+            self._capacity = games
+            self.flush()
+
+    def resign(self) -> None:
+        self._resigning = True
+        self._capacity = 0
+        self.flush()
+
+    def _run(self) -> None:
+        error = None
+        try:
+            with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+                runner.run(self._stay_connected())
+        except BaseException as caught:
+            error = caught
+        self.inbox.put(Ended(error))
+
+    async def _stay_connected(self) -> None:
+        started, failures = time.monotonic(), 0
+        while True:
+            endpoint, dialled = self._endpoints[0], time.monotonic()
+            try:
+                await self._converse(endpoint)
+                return
+            except grpc.RpcError as error:
+                problem = endpoint.explain(error)
+                if error.code() not in _WORTH_RETRYING:
+                    raise problem from None
+            except TimeoutError:
+                problem = UserError(f"cannot reach {endpoint.server}: it does not answer")
+            now = time.monotonic()
+            if self._resigning or (not self._capacity and not any(self._awaited_games())):
+                return
+            if self._welcomed_at is None and now - started > FIRST_CONTACT_SECONDS:
+                raise problem
+            if self._welcomed_at is not None and self._welcomed_at >= dialled:
+                started, failures = now, 0
+                if self._moving_to is None:
+                    self.inbox.put(Lost(str(problem)))
+            elif not self._capacity and now - started > GRACE_SECONDS:
+                raise problem
+            failures += 1
+            self._choose_next(failures)
+            await asyncio.sleep(min(0.025 * 2 ** min(failures, 10), _LONGEST_BACKOFF) * (1 - _jitter.random() / 2))
+
+    def _choose_next(self, failures: int) -> None:
+        if self._moving_to is not None:
+            if not any(self._awaited_games()) or failures > 1:
+                self._learn(self._moving_to)
+                self._endpoints.rotate(-self._endpoints.index(self._moving_to))
+                self._moving_to = None
+        elif failures % 4 == 0:  # The running games are on this node, so it gets several tries.
+            self._endpoints.rotate(-1)
+
+    def _learn(self, endpoint: Endpoint) -> None:
+        if endpoint not in self._endpoints:
+            self._endpoints.append(endpoint)
+
+    async def _converse(self, endpoint: Endpoint) -> None:
+        """Returns when the referee ends the stream with OK. Raises TimeoutError when it falls silent."""
+        self._heard_at, self._silence_allowed = time.monotonic(), _WELCOME_SECONDS
+        async with endpoint.aio_channel() as channel:
+            call: Any = RefereeServiceStub(channel).Play(metadata=endpoint.metadata)
+            reader = asyncio.create_task(self._read(call, endpoint))
+            writer = asyncio.create_task(self._write(call))
+            try:
+                silent_checks = 0
+                while not (await asyncio.wait([reader], timeout=0.5))[0]:
+                    # Twice, so that waking from our own stall is not mistaken for the referee's silence.
+                    silent = time.monotonic() - self._heard_at > self._silence_allowed
+                    silent_checks = silent_checks + 1 if silent or self._resigning else 0
+                    if silent_checks > 1:
+                        raise TimeoutError
+                reader.result()
+            finally:
+                reader.cancel()
+                writer.cancel()
+                await asyncio.gather(reader, writer, return_exceptions=True)
+
+    async def _read(self, call: Any, endpoint: Endpoint) -> None:
+        while (response := await call.read()) is not grpc.aio.EOF:
+            self._heard_at = now = time.monotonic()
+            for event in response.events:
+                kind = event.WhichOneof("kind")
+                if kind == "welcome":
+                    self._welcomed_at = now
+                    self._silence_allowed = _MISSED_HEARTBEATS * event.welcome.heartbeat_seconds or float("inf")
+                    for address in event.welcome.fallback_addresses:
+                        self._learn(endpoint.at(address))
+                elif kind == "move":
+                    self._moving_to = endpoint.at(event.move.address)
+            self.inbox.put((now, response))
+
+    async def _write(self, call: Any) -> None:
+        """The stream's only writer, since overlapping writes raise. Its errors show in the reader."""
+        hello = pb.PlayRequest(hello=self._hello)
+        hello.hello.capacity = announced = self._capacity
+        hello.hello.game_ids.extend(self._awaited_games())
+        self._answers.clear()  # The referee asks again for those that it still needs.
+        await call.write(hello)
+        while not self._resigning:
+            if self._answers:
+                request = pb.PlayRequest()
+                add = request.answers.answers.add
+                for _ in range(len(self._answers)):
+                    game_id, decision_id, cards, error = self._answers.popleft()
+                    add(game_id=game_id, decision_id=decision_id, cards=cards, error=error)
+                await call.write(request)
+            if announced != self._capacity:
+                announced = self._capacity
+                await call.write(pb.PlayRequest(capacity=pb.Capacity(games=announced)))
+            await self._ready.wait()
+            self._ready.clear()
+        await call.write(pb.PlayRequest(resign=pb.Resign()))
+
+
+# The shared generator is the author's to seed.
+_jitter = random.Random()

@@ -1,0 +1,42 @@
+"""How many games a bot can take without timing out behind its own queue."""
+
+# Every game may prompt at the same moment, and the last in the queue still has to answer within the allowance. Games
+# cannot be given back, so the plan uses a small part of it: early tricks are often far slower than the average.
+_SHARE_OF_ALLOWANCE = 0.25
+_FIRST_SAMPLE = 14  # A pass and a round of plays.
+_MEMORY = 0.8
+
+
+class Pacer:
+    """Starts at one game, and at most doubles that each time the bot has shown what a decision costs it."""
+
+    def __init__(self, limit: int) -> None:
+        self.capacity = 1
+        self._limit = limit
+        self._allowance: float | None = None
+        self._seconds = [0.0, 0.0]  # These three are kept apart for plays and passes, which can differ greatly.
+        self._decisions = [0, 0]
+        self._cost = [0.0, 0.0]
+
+    def set_terms(self, allowance: float | None, max_capacity: int) -> None:
+        self._allowance = allowance
+        self._limit = min(self._limit, max_capacity or self._limit)
+        self.capacity = self._limit if allowance is None else min(self.capacity, self._limit)
+
+    def spent(self, seconds: float, decisions: int, passing: bool) -> None:
+        self._seconds[passing] += seconds
+        self._decisions[passing] += decisions
+
+    def review(self) -> bool:
+        """Sets the capacity anew if enough has been measured, and returns whether it changed."""
+        if self._allowance is None or sum(self._decisions) < max(_FIRST_SAMPLE, 2 * self.capacity):
+            return False
+        for kind, decisions in enumerate(self._decisions):
+            if decisions:
+                cost = self._seconds[kind] / decisions
+                # Bad news counts at once, and good news slowly.
+                self._cost[kind] = max(cost, _MEMORY * self._cost[kind] + (1 - _MEMORY) * cost)
+        self._seconds, self._decisions = [0.0, 0.0], [0, 0]
+        affordable = int(self._allowance * _SHARE_OF_ALLOWANCE / max(*self._cost, 1e-9))
+        before, self.capacity = self.capacity, max(1, min(self._limit, 2 * self.capacity, affordable))
+        return self.capacity != before

@@ -1,0 +1,129 @@
+"""Calls an author's bot class and contains what it raises. Local play and the network client share it."""
+
+from __future__ import annotations
+
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from hearts_arena.bot import Bot, GameResult, RoundResult
+from hearts_arena.rules.cards import Card, parse_cards
+from hearts_arena.rules.legality import IllegalMove
+from hearts_arena.rules.view import View
+
+_SDK = Path(__file__).parent
+_MAX_SUMMARY = 300
+
+
+class BotFailure(Exception):
+    """The bot raised an exception. The message is one line, and `trace` is the traceback from the author's code on."""
+
+    def __init__(self, error: BaseException) -> None:
+        super().__init__(traceback.format_exception_only(error)[-1].strip()[:_MAX_SUMMARY])
+        self.trace = authors_traceback(error)
+
+
+def authors_traceback(error: BaseException) -> str:
+    """The traceback without the frames by which the SDK and the import system reached the author's code."""
+    report = traceback.TracebackException.from_exception(error)
+    machinery = (str(_SDK / "driver.py"), str(_SDK / "loading"), "<frozen importlib")
+    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(machinery)]
+    return "".join(report.format())
+
+
+def _failure(error: BaseException) -> BaseException:
+    """What to raise in place of an exception from bot code. Ctrl-C, and `quit` in the debugger, stop the program."""
+    bdb = sys.modules.get("bdb")
+    if isinstance(error, KeyboardInterrupt) or (bdb is not None and isinstance(error, bdb.BdbQuit)):
+        return KeyboardInterrupt()
+    return BotFailure(error)
+
+
+class Driver:
+    """A bot class that is set up and ready to play. `enter` is called before any of its code."""
+
+    def __init__(self, bot_class: type[Bot], enter: Callable[[], None] = lambda: None) -> None:
+        self.bot_class = bot_class
+        self.enter = enter
+        self.batches_passes = self._overrides("pass_batch")
+        self.batches_plays = self._overrides("play_batch")
+        self.hears_rounds = self._overrides("round_over")
+
+    def _overrides(self, method: str) -> bool:
+        return next(cls for cls in self.bot_class.__mro__ if method in vars(cls)) is not Bot
+
+    def batches(self, passing: bool) -> bool:
+        return self.batches_passes if passing else self.batches_plays
+
+    def decide_together(self, sittings: Sequence[Sitting], views: Sequence[View], passing: bool) -> list[object]:
+        """One answer for each view, as the bot gave it. Raises `BotFailure`."""
+        self.enter()
+        name = "pass_batch" if passing else "play_batch"
+        try:
+            answers = list(getattr(self.bot_class, name)([sitting.bot for sitting in sittings], list(views)))
+            if len(answers) != len(views):
+                raise ValueError(f"{name} was given {len(views)} views, and returned {len(answers)} answers")
+            return [_listed(answer) for answer in answers]
+        except BaseException as error:
+            raise _failure(error) from None
+
+
+class Sitting:
+    """One seat of one game. Its instance of the bot is made at the first decision, and so on the clock."""
+
+    __slots__ = ("_bot", "_driver", "_seed")
+
+    def __init__(self, driver: Driver, seed: int) -> None:
+        self._driver = driver
+        self._seed = seed
+        self._bot: Bot | None = None
+
+    @property
+    def bot(self) -> Bot:
+        if self._bot is None:
+            bot_class = self._driver.bot_class
+            bot = bot_class.__new__(bot_class)
+            bot.rng = Random(self._seed)
+            bot_class.__init__(bot)
+            self._bot = bot
+        return self._bot
+
+    def decide(self, view: View, passing: bool) -> object:
+        """The answer as the bot gave it. Raises `BotFailure`."""
+        self._driver.enter()
+        try:
+            return _listed(self.bot.pass_cards(view)) if passing else self.bot.play(view)
+        except BaseException as error:
+            raise _failure(error) from None
+
+    def tell(self, result: RoundResult | GameResult) -> None:
+        """Raises `BotFailure`."""
+        self._driver.enter()
+        try:
+            if isinstance(result, RoundResult):
+                self.bot.round_over(result)
+            else:
+                self.bot.game_over(result)
+        except BaseException as error:
+            raise _failure(error) from None
+
+
+def _listed(answer: object) -> object:
+    """Runs a generator here, where what it raises is still the bot's own failure."""
+    return list(answer) if isinstance(answer, Iterable) and not isinstance(answer, str) else answer
+
+
+def cards_in(answer: Any, passing: bool) -> tuple[Card, ...]:
+    """The cards of an answer, or `IllegalMove` where it is not made of cards."""
+    if type(answer) is Card:
+        return (answer,)
+    try:
+        return parse_cards(answer) if passing else (Card(answer),)
+    except (TypeError, ValueError) as error:
+        wanted = "pass_cards must return three cards" if passing else "play must return one card"
+        if answer is None:
+            raise IllegalMove(f"{wanted}, and returned None: is a `return` missing?") from None
+        raise IllegalMove(f"{wanted}: {error}") from None

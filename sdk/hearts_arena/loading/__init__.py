@@ -1,0 +1,1 @@
+"""From the BOT that a user names to something that can play."""

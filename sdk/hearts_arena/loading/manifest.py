@@ -1,0 +1,73 @@
+"""Reads `bot.toml`."""
+
+import codecs
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hearts_arena.errors import UserError
+from hearts_arena.text import checked_name
+
+MANIFEST = "bot.toml"
+MAX_BYTES = 64 * 1024
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """An empty `run` means that the bot is the class in `bot.py`. `hosted_run` replaces `run` in an upload."""
+
+    name: str = ""
+    run: tuple[str, ...] = ()
+    hosted_run: tuple[str, ...] = ()
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None
+    try:
+        return _parse(raw)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+def _parse(raw: bytes) -> Manifest:
+    if len(raw) > MAX_BYTES:
+        raise UserError(f"it is larger than the limit of {MAX_BYTES // 1024} KiB")
+    try:
+        text = raw.decode("utf-16" if raw[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
+    except UnicodeError:
+        raise UserError("it is not UTF-8 text: save it again with that encoding") from None
+    try:
+        table = _known(tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n")), "name", "run", "hosted")
+    except (ValueError, RecursionError) as error:
+        hint = ". In a path, write / for each \\" if "\\" in text else ""
+        raise UserError(f"it is not valid TOML: {error}{hint}") from None
+    name, hosted = table.get("name", ""), table.get("hosted", {})
+    if not isinstance(name, str):
+        raise UserError('`name` must be text in quotes, as in name = "my bot"')
+    if not isinstance(hosted, dict):
+        raise UserError("`hosted` must be a [hosted] section")
+    return Manifest(name and checked_name(name, "`name`"), _command(table), _command(_known(hosted, "run")))
+
+
+def _known(table: dict[str, Any], *keys: str) -> dict[str, Any]:
+    """The table with its keys in lower case. An unknown one is refused, since it is most likely a slip."""
+    lowered = {key.lower(): value for key, value in table.items()}
+    if len(lowered) < len(table):
+        raise UserError("a key is given twice, in different letter case")
+    if unknown := sorted(lowered.keys() - set(keys)):
+        raise UserError(f"there is no key {unknown[0]!r:.60} here, only {', '.join(keys)}")
+    return lowered
+
+
+def _command(table: dict[str, Any]) -> tuple[str, ...]:
+    if "run" not in table:
+        return ()
+    run = table["run"]
+    if not isinstance(run, list) or not run or not all(isinstance(part, str) and "\0" not in part for part in run):
+        raise UserError('`run` must be a list of arguments, as in run = ["node", "bot.js"]')
+    return tuple(run)

@@ -1,0 +1,80 @@
+"""Runs a Python bot's code as far as its `setup`."""
+
+import inspect
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from hearts_arena import house
+from hearts_arena.bot import Bot
+from hearts_arena.driver import Driver, authors_traceback
+from hearts_arena.errors import UserError
+from hearts_arena.loading.namespace import Namespace
+from hearts_arena.loading.source import HOUSE, BotSource
+
+
+def load_bot(source: BotSource) -> Driver:
+    """Each call gives a separate class, so one file can play against itself with other parameters.
+
+    A bot's code runs with its folder as the working one, so make paths absolute first.
+    """
+    if source.script is None:
+        base = getattr(house, source.name.removeprefix(HOUSE).capitalize())
+        driver = Driver(type(base.__name__, (base,), {}))
+    else:
+        namespace = Namespace(source.script.parent)
+        namespace.enter()
+        try:
+            module = namespace.run(source.script)
+        except (Exception, SystemExit) as error:
+            raise UserError(f"{source.script.name} could not be loaded:\n{_explain(error, namespace)}") from None
+        driver = Driver(_bot_class(module, source.script, namespace), namespace.enter)
+    _set_up(driver.bot_class, source)
+    return driver
+
+
+def _explain(error: BaseException, namespace: Namespace) -> str:
+    text = authors_traceback(error).replace(f"{namespace.package}.", "").rstrip()
+    if isinstance(error, ModuleNotFoundError) and error.name and not namespace.owns(error.name):
+        text += f"\nPut that module beside the bot, or install its package with: {sys.executable} -m pip install ..."
+    return text
+
+
+def _bot_class(module: ModuleType, script: Path, namespace: Namespace) -> type[Bot]:
+    found = list(dict.fromkeys(v for v in vars(module).values() if inspect.isclass(v) and issubclass(v, Bot)))
+    # A class that the file only imports counts when it defines none, and a base of another never does.
+    own = [cls for cls in found if cls.__module__ == module.__name__]
+    own = own or [cls for cls in found if namespace.owns(cls.__module__)]
+    leaves = [cls for cls in own if not any(other is not cls and issubclass(other, cls) for other in own)]
+    if not leaves:
+        raise UserError(f"{script} has no bot. It needs `from hearts_arena import Bot` and a `class MyBot(Bot):`")
+    if len(leaves) > 1:
+        names = " and ".join(f"{cls.__name__}{_line_of(cls)}" for cls in leaves)
+        raise UserError(f"{script} has more than one Bot class, {names}. Keep one, or give each a file of its own")
+    (bot_class,) = leaves
+    for method, batch in (("pass_cards", "pass_batch"), ("play", "play_batch")):
+        if all(inspect.getattr_static(bot_class, name) is vars(Bot)[name] for name in (method, batch)):
+            where = f"{script}: class {bot_class.__name__}{_line_of(bot_class)}"
+            raise UserError(f"{where} needs a method `def {method}(self, view):`")
+    for name in ("setup", "pass_batch", "play_batch"):
+        # They are given the class, whether or not the author remembered @classmethod.
+        if inspect.isfunction(function := inspect.getattr_static(bot_class, name)):
+            setattr(bot_class, name, classmethod(function))
+    return bot_class
+
+
+def _line_of(cls: type) -> str:
+    try:
+        return f" (line {inspect.getsourcelines(cls)[1]})"
+    except (OSError, SyntaxError, ValueError):
+        return ""
+
+
+def _set_up(bot_class: type[Bot], source: BotSource) -> None:
+    if source.params and inspect.getattr_static(bot_class, "setup") is vars(Bot)["setup"]:
+        raise UserError(f"{source.name} was given parameters, but has no `setup(cls, params)` to take them")
+    try:
+        bot_class.setup(dict(source.params))
+    except (Exception, SystemExit) as error:
+        detail = f" {error}" if source.script is None else "\n" + authors_traceback(error).rstrip()
+        raise UserError(f"the setup of {source.name} failed:{detail}") from None

@@ -1,0 +1,6 @@
+"""`python -m hearts_server` is the `hearts` command, for where that is not on PATH."""
+
+from hearts_server.cli.main import main
+
+if __name__ == "__main__":
+    main()

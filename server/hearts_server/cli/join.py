@@ -1,0 +1,34 @@
+"""`hearts join`"""
+
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from hearts_arena.client.endpoint import Endpoint
+from hearts_arena.text import checked_name
+from hearts_server.cli import logins, options, output
+
+
+@options.with_endpoint
+def join(
+    endpoint: Endpoint,
+    owner: Annotated[str, typer.Argument(metavar="OWNER", help="The name to show beside your bots.")],
+    code: Annotated[str, typer.Option("--code", metavar="CODE", show_default=False, help="The organiser's code.")] = "",
+    json: options.Json = False,
+) -> None:
+    """Make an account on a server, and save its token."""
+    from hearts_arena.v1 import ladder_pb2, ladder_pb2_grpc
+    from hearts_server.cli.remote import dial
+
+    request = ladder_pb2.JoinRequest(owner=checked_name(owner, "an owner's name"), code=ascii(code)[1:-1])
+    with dial(replace(endpoint, token="")) as remote:
+        joined = remote.call(ladder_pb2_grpc.LadderServiceStub(remote.channel).Join, request)
+    # The token is shown before it is saved, so that it is not lost if saving fails.
+    if json:
+        output.reserve_stdout_for_json()({"owner": joined.owner, "token": joined.token})
+    else:
+        output.say(f"Joined {endpoint.server} as {joined.owner}. Your token: {joined.token}")
+    saved = logins.save(replace(endpoint, token=joined.token), joined.owner)
+    if not json:
+        output.say(f"It is saved in {saved}. Next: hearts connect BOT")

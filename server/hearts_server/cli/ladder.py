@@ -1,0 +1,35 @@
+"""`hearts ladder`"""
+
+import time
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from hearts_arena.client.endpoint import Endpoint
+from hearts_arena.errors import UserError
+from hearts_server.cli import options
+
+_WATCH_SECONDS = 1.0
+
+
+@options.with_endpoint
+def ladder(
+    endpoint: Endpoint,
+    ladder: options.Ladder = "",
+    watch: Annotated[bool, typer.Option("--watch", help="Keep them live until Ctrl-C.")] = False,
+    json: options.Json = False,
+) -> None:
+    """Show the rankings."""
+    from hearts_server.cli.standings import fetch_standings, standings_display
+
+    standings = fetch_standings(endpoint, ladder)
+    with standings_display(json, live=watch) as show, suppress(KeyboardInterrupt):
+        show(standings, "")
+        while watch:
+            time.sleep(_WATCH_SECONDS)
+            try:
+                standings, trouble = fetch_standings(endpoint, ladder), ""
+            except UserError as error:
+                trouble = f"Waiting for the server: {error}"
+            show(standings, trouble)

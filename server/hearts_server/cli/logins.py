@@ -1,0 +1,50 @@
+"""The saved logins. A token cannot be shown twice, so a new login never replaces an older one's."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from hearts_arena.client.endpoint import Endpoint
+from hearts_arena.errors import UserError
+from hearts_server.system.files import write_private
+
+_FORMAT = 1
+
+
+def path() -> Path:
+    from platformdirs import user_config_path
+
+    return Path(os.environ.get("HEARTS_CONFIG") or user_config_path("hearts-arena", appauthor=False), "logins.json")
+
+
+def find(server: Endpoint | None) -> Endpoint | None:
+    """The newest login, or the newest for `server`: a token is only ever sent to the machine that gave it."""
+    saved = [Endpoint(each["server"], each["token"], each["ca"].encode() or None) for each in reversed(_read())]
+    if server is not None:
+        same = [each for each in saved if each.server == server.server]
+        saved = same or [each for each in saved if each.is_local and server.is_local]
+    return saved[0] if saved else None
+
+
+def save(endpoint: Endpoint, owner: str) -> Path:
+    login = {"server": endpoint.server, "owner": owner, "token": endpoint.token, "ca": (endpoint.ca or b"").decode()}
+    text = json.dumps({"format": _FORMAT, "logins": [*_read(), login]}, indent=2)
+    try:
+        path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_private(path(), text)
+    except OSError as error:
+        raise UserError(f"cannot save the login in {path()}: {error.strerror}") from None
+    return path()
+
+
+def _read() -> list[dict[str, str]]:
+    try:
+        data: Any = json.loads(path().read_bytes())
+        if data["format"] != _FORMAT:
+            raise UserError(f"the logins in {path()} were saved by a newer Hearts Arena: upgrade this one")
+        return [{key: str(each[key]) for key in ("server", "owner", "token", "ca")} for each in data["logins"]]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise UserError(f"cannot read the saved logins in {path()} ({error}): mend or remove that file") from None

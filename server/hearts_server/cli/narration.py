@@ -1,0 +1,82 @@
+"""Tells a game trick by trick, for `play --show`, `play me` and `replay`."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from hearts_arena.rules.cards import Card, Suit
+from hearts_arena.rules.round import Round
+from hearts_arena.rules.scoring import moon_shooter
+from hearts_arena.rules.trick import Trick
+from hearts_server.cli import output
+
+_SYMBOLS = dict(zip(Suit, "♣♦♥♠", strict=True))
+
+
+def faces(cards: Iterable[Card]) -> str:
+    """The cards in the order given, with suit symbols where the terminal has them."""
+    return " ".join(card[0] + _SYMBOLS[card.suit] if output.can_show("♠") else card for card in cards)
+
+
+def by_suit(cards: Iterable[Card]) -> list[Card]:
+    return sorted(cards, key=lambda card: (card.suit, card.rank))
+
+
+def direction(offset: int, players: int) -> str:
+    if 2 * offset == players:
+        return "across"
+    side = "left" if offset > 0 else "right"
+    return f"to the {side}" if abs(offset) == 1 else f"{abs(offset)} seats to the {side}"
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """The seats' names, with the seat's number added to those that repeat."""
+    return [f"{name}#{seat}" if names.count(name) > 1 else name for seat, name in enumerate(names)]
+
+
+def plays(trick: Trick, names: Sequence[str]) -> str:
+    return ", ".join(f"{names[seat]} {faces([card])}" for seat, card in trick.plays)
+
+
+class Narrator:
+    """With a `seat`, it tells only what that seat may know. `pause` is called after each thing told."""
+
+    def __init__(self, names: Sequence[str], seat: int | None = None, pause: Callable[[], None] = lambda: None) -> None:
+        self.names = distinct(names)
+        self._shown = range(len(names)) if seat is None else [seat]
+        self._width = max(map(len, self.names))
+        self._pause = pause
+
+    def dealt(self, round_: Round) -> None:
+        offset = round_.view(0).pass_offset
+        passing = f"passing {direction(offset, len(self.names))}" if offset else "no pass"
+        output.say(f"\nRound {round_.number + 1}, {passing}")
+        for seat in self._shown:
+            output.say(f"  {self.names[seat]:{self._width}}  {faces(by_suit(round_.view(seat).hand))}")
+        self._pause()
+
+    def moved(self, round_: Round, seat: int) -> None:
+        view = round_.view(seat)
+        if view.trick or round_.phase == "pass":
+            return
+        if view.tricks:
+            self._trick(len(view.tricks), view.tricks[-1])
+        else:
+            self._exchange(round_)
+        if round_.over:
+            self._scores(round_)
+        self._pause()
+
+    def _exchange(self, round_: Round) -> None:
+        for seat in self._shown:
+            view = round_.view(seat)
+            output.say(f"  {self.names[seat]:{self._width}}  passes {faces(view.passed)}, gets {faces(view.received)}")
+
+    def _trick(self, number: int, trick: Trick) -> None:
+        points = f" ({trick.points:+})" if trick.points else ""
+        output.say(f"  {number:2}. {plays(trick, self.names)} -> {self.names[trick.winner or 0]}{points}")
+
+    def _scores(self, round_: Round) -> None:
+        view = round_.view(0)
+        if (moon := moon_shooter(view.tricks)) is not None:
+            output.say(f"  {self.names[moon]} shoots the moon!")
+        scores = zip(self.names, round_.points, view.totals, strict=True)
+        output.say("  Score: " + ", ".join(f"{name} {before + points} ({points:+})" for name, points, before in scores))

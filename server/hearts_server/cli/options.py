@@ -1,0 +1,107 @@
+"""The flags that several commands share, so that they read the same everywhere."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hearts_arena.client.endpoint import DEFAULT_SERVER, Endpoint
+from hearts_arena.errors import UserError
+from hearts_arena.rules.variants import MAX_TARGET, Rules
+from hearts_server.cli import logins
+from hearts_server.table.clock import TimeControl
+from hearts_server.table.table import Terms
+
+Command = Callable[..., None]
+
+Json = Annotated[bool, typer.Option("--json", help="Write JSON, and nothing else, to standard output.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Fixes the deals, the seating and the bots' randomness.")]
+Record = Annotated[
+    Path | None, typer.Option(metavar="FILE", resolve_path=True, dir_okay=False, help="Add each game to this file.")
+]
+Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen; 0.0.0.0 lets other machines in.")]
+Port = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="The gRPC port; 0 picks a free one.")]
+WebPort = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="The web site's port; 0 picks a free one.")]
+Ladder = Annotated[
+    str,
+    typer.Option(metavar="NAME", envvar="HEARTS_LADDER", show_default=False, help="The ladder, if not the default."),
+]
+DEFAULT_PORT = 50051
+DEFAULT_WEB_PORT = 8080
+
+
+def flags_for(parameter: str, build: Callable[..., object]) -> Callable[[Command], Command]:
+    """Gives a command the flags that are `build`'s parameters, and calls it with `build`'s result as `parameter`."""
+    flags = inspect.signature(build).parameters
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_flags(**arguments: Any) -> None:
+            built = build(**{name: arguments.pop(name) for name in flags})
+            command(**arguments, **{parameter: built})
+
+        own = [each for each in inspect.signature(command).parameters.values() if each.name != parameter]
+        merged = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in (*own, *flags.values())]
+        with_flags.__signature__ = inspect.Signature(merged)  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {each.name: each.annotation for each in merged}
+        return with_flags
+
+    return decorate
+
+
+def _terms(
+    players: Annotated[int, typer.Option(metavar="N", min=3, max=6, help="Seats at the table.")] = 4,
+    no_passing: Annotated[bool, typer.Option("--no-passing", help="No round has a pass.")] = False,
+    jack_of_diamonds: Annotated[
+        bool, typer.Option("--jack-of-diamonds", help="Taking the jack of diamonds scores -10.")
+    ] = False,
+    queen_waits: Annotated[
+        bool, typer.Option("--queen-waits", help="The queen of spades waits until hearts are broken.")
+    ] = False,
+    queen_breaks_hearts: Annotated[
+        bool, typer.Option("--queen-breaks-hearts", help="The queen of spades breaks hearts.")
+    ] = False,
+    target: Annotated[int, typer.Option(metavar="N", min=1, max=MAX_TARGET, help="The total that ends a game.")] = 100,
+    allowance: Annotated[float, typer.Option(metavar="SECONDS", help="Free time for each decision.")] = 1.0,
+    bank: Annotated[float, typer.Option(metavar="SECONDS", help="Time per game beyond the allowance.")] = 10.0,
+    no_clock: Annotated[bool, typer.Option("--no-clock", help="Nobody times out, for debugging.")] = False,
+) -> Terms:
+    rules = Rules(players, not no_passing, jack_of_diamonds, queen_waits, queen_breaks_hearts, target)
+    try:
+        return Terms(rules, None if no_clock else TimeControl(allowance, bank))
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def _endpoint(
+    server: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS",
+            envvar="HEARTS_SERVER",
+            help=f"HOST:PORT, grpcs://HOST:PORT or unix:PATH. Otherwise the saved login's, or {DEFAULT_SERVER}.",
+        ),
+    ] = None,
+    token: Annotated[
+        str | None, typer.Option("--token", metavar="TOKEN", envvar="HEARTS_TOKEN", help="Otherwise the saved login's.")
+    ] = None,
+    ca: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", envvar="HEARTS_CA", exists=True, dir_okay=False, help="A certificate to trust."),
+    ] = None,
+) -> Endpoint:
+    try:
+        given = Endpoint((server or DEFAULT_SERVER).strip(), (token or "").strip(), ca.read_bytes() if ca else None)
+    except UserError as error:
+        raise typer.BadParameter(str(error)) from None
+    saved = None if server and token else logins.find(given if server else None)
+    if saved is None:
+        return given
+    return Endpoint(given.server if server else saved.server, given.token or saved.token, given.ca or saved.ca)
+
+
+with_terms = flags_for("terms", _terms)
+with_endpoint = flags_for("endpoint", _endpoint)

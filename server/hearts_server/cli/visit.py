@@ -1,0 +1,138 @@
+"""What `hearts connect` does, and what it tells the author meanwhile."""
+
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from hearts_arena import wire
+from hearts_arena.client.endpoint import Endpoint
+from hearts_arena.client.runner import Runner
+from hearts_arena.errors import UserError
+from hearts_arena.loading.python import load_bot
+from hearts_arena.loading.source import BotSource
+from hearts_arena.v1 import referee_pb2 as pb
+from hearts_server.cli import output
+from hearts_server.cli.results import Troubles, ranking
+from hearts_server.local.commands import bot_environment, start_command
+from hearts_server.system.lifetime import on_interrupt
+from hearts_server.system.processes import stop_child
+
+_LEAVING = "\nFinishing the running games. Press Ctrl-C again to give them up."
+
+
+def visit_with_sdk(
+    source: BotSource, endpoint: Endpoint, hello: pb.Hello, tables: int, games: int | None, json: bool
+) -> None:
+    reporter = _Reporter(hello, output.reserve_stdout_for_json() if json else None)
+    runner = Runner(load_bot(source), endpoint, hello, reporter, tables, games)
+
+    def leave() -> None:
+        runner.leave()
+        with suppress(RuntimeError):  # The signal may have come in the middle of another write.
+            output.note(_LEAVING)
+
+    try:
+        with on_interrupt(leave):
+            runner.run()
+    except KeyboardInterrupt:
+        raise UserError("stopped at once, and any running games are forfeited") from None
+    if not json:
+        output.say(f"Left after {output.count(reporter.games, 'game')}, with {reporter.wins:,} won.")
+
+
+def visit_as_command(source: BotSource, endpoint: Endpoint, hello: pb.Hello, tables: int) -> None:
+    environment = bot_environment(source, endpoint.server, endpoint.token, tables)
+    environment |= {"HEARTS_BOT": hello.bot, "HEARTS_VERSION": hello.version, "HEARTS_LADDER": hello.ladder}
+    with tempfile.TemporaryDirectory(prefix="hearts-") as scratch:
+        if endpoint.ca:
+            environment["HEARTS_CA"] = str(Path(scratch, "ca.pem"))
+            Path(environment["HEARTS_CA"]).write_bytes(endpoint.ca)
+        process, asked = start_command(source, environment), False
+
+        def leave() -> None:
+            nonlocal asked
+            asked = True
+            output.note(_LEAVING)
+            process.send_signal(getattr(signal, "CTRL_BREAK_EVENT", signal.SIGINT))
+
+        try:
+            with on_interrupt(leave):
+                while process.returncode is None:
+                    with suppress(subprocess.TimeoutExpired):  # On Windows, Ctrl-C does not interrupt a wait.
+                        process.wait(0.25)
+        finally:
+            stop_child(process, patience=0)
+    if process.returncode and not asked:
+        raise UserError(f"the command of {source.name} ended with status {process.returncode}")
+
+
+class _Reporter:
+    """A line for each game. On a ladder it waits for the rating, so that the line can give it."""
+
+    def __init__(self, hello: pb.Hello, emit: Callable[[object], None] | None) -> None:
+        self.games = self.wins = 0
+        self._hello = hello
+        self._emit = emit
+        self._troubles = Troubles()
+        self._ladder: str | None = None
+        self._unrated: dict[str, pb.GameOver] = {}
+
+    def failed(self, game_id: str, trace: str) -> None:
+        self._troubles.report(trace, f"{self._hello.bot} failed in game {game_id}:\n{trace.rstrip()}")
+
+    def lost(self, cause: str) -> None:
+        output.note(f"The connection was lost ({cause}). Dialling again.")
+
+    def heard(self, event: pb.Event) -> None:
+        match event.WhichOneof("kind"):
+            case "welcome":
+                self._welcomed(event.welcome)
+            case "fault":
+                self._faulted(event.fault)
+            case "game_over" if self._ladder:
+                self._unrated[event.game_over.game_id] = event.game_over
+            case "game_over":
+                self._result(event.game_over, None)
+            case "rated" if event.rated.game_id in self._unrated:
+                self._result(self._unrated.pop(event.rated.game_id), event.rated)
+            case "voided":
+                self._unrated.pop(event.voided.game_id, None)
+                output.note(f"Game {event.voided.game_id} is void: {event.voided.message}.")
+            case "benched":
+                output.note(f"Benched: {event.benched.message}.")
+            case "move":
+                output.note(f"Moving to {event.move.address} after the running games.")
+
+    def _welcomed(self, welcome: pb.Welcome) -> None:
+        if self._ladder is not None:
+            output.note("Connected again.")
+        else:
+            place = f"on the ladder {welcome.ladder}" if welcome.ladder else "at a local referee"
+            line = f"{self._hello.bot} (version {self._hello.version}) is playing {place}. Ctrl-C leaves."
+            output.say(line)
+        self._ladder = welcome.ladder
+
+    def _faulted(self, fault: pb.Fault) -> None:
+        if fault.kind != pb.FAULT_KIND_ERROR:
+            chosen = " ".join(wire.cards_from(fault.cards))
+            self._troubles.report(
+                fault.message, f"Fault in game {fault.game_id}: {fault.message}. The referee chose {chosen}."
+            )
+
+    def _result(self, message: pb.GameOver, rated: pb.Rated | None) -> None:
+        game = wire.game_result_from(message)
+        self.games += 1
+        self.wins += game.places[game.seat] == 1 and not game.forfeited[game.seat]
+        if self._emit is None:
+            faults = f"  ({output.count(game.faults[game.seat], 'fault')})" if game.faults[game.seat] else ""
+            elo = f"  Elo {rated.running_elo:.0f} ({rated.change:+.1f})" if rated else ""
+            line = ranking(game.seats, game.totals, game.places, game.forfeited)
+            output.say(f"Game {game.game_id}: {line}{faults}{elo}")
+            return
+        data: dict[str, Any] = {"id": game.game_id, "seat": game.seat}
+        data |= {key: getattr(game, key) for key in ("seats", "totals", "places", "faults", "forfeited")}
+        self._emit(data | ({"running_elo": rated.running_elo, "change": rated.change} if rated else {}))

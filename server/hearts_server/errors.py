@@ -1,0 +1,31 @@
+"""Why a service says no. The RPC layer gives each its status code; a plain `UserError` is a bad argument."""
+
+from hearts_arena.errors import UserError
+
+
+class Unauthenticated(UserError):
+    """The token is missing or unknown."""
+
+
+class Forbidden(UserError):
+    """The caller is known, and may not do this."""
+
+
+class NotFound(UserError):
+    """No such ladder, bot or game."""
+
+
+class Conflict(UserError):
+    """The name is taken."""
+
+
+class OverLimit(UserError):
+    """A stated limit has been reached."""
+
+
+class Replaced(UserError):
+    """The same instance has opened a newer stream."""
+
+
+class Unavailable(UserError):
+    """The platform cannot do this now, and trying again may work."""

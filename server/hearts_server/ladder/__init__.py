@@ -1,0 +1,1 @@
+"""The services of a node: accounts, seating, settlement and standings."""

@@ -1,0 +1,50 @@
+"""Joining, and knowing who calls."""
+
+import hmac
+import secrets
+
+from hearts_arena.text import checked_name, folded
+from hearts_server.errors import Conflict, Forbidden, Unauthenticated
+from hearts_server.model import HOUSE_OWNER, Caller, Owner, Role, new_id
+from hearts_server.store.store import Store
+
+
+def new_token() -> str:
+    # Letters and digits alone, so that no shell needs it quoted and no command takes it for a flag.
+    return f"hearts{secrets.token_hex(20)}"
+
+
+def new_join_code() -> str:
+    return secrets.token_hex(5)
+
+
+class Accounts:
+    """With an empty `join_code`, anyone who can reach the node may join."""
+
+    def __init__(self, store: Store, join_code: str) -> None:
+        self.join_code = join_code
+        self._store = store
+
+    async def join(self, name: str, code: str) -> tuple[Owner, str]:
+        """A new owner and its token."""
+        if self.join_code and not hmac.compare_digest(folded(code).encode(), folded(self.join_code).encode()):
+            problem = "that join code is wrong" if code else "this server needs a join code"
+            raise Forbidden(f"{problem}: ask its organiser for it, and give it with --code")
+        owner, token = Owner(new_id(), checked_name(name, "an owner's name")), new_token()
+        if folded(owner.name) == HOUSE_OWNER or not await self._store.accounts.add_owner(owner, token):
+            raise Conflict(f"the name {owner.name!r} is taken. If it is yours, use the token that you were given")
+        return owner, token
+
+    async def identify(self, token: str) -> Caller:
+        if not token:
+            raise Unauthenticated("this needs a token: get one with `hearts join NAME`, or give it with --token")
+        caller = await self._store.accounts.caller(token)
+        if caller is None:
+            raise Unauthenticated("this server does not know that token: check it, or get one with `hearts join NAME`")
+        return caller
+
+    async def owner(self, token: str) -> Owner:
+        caller = await self.identify(token)
+        if caller.role is not Role.OWNER:
+            raise Forbidden("the organiser's token owns no bots: get an owner's with `hearts join NAME`")
+        return await self._store.accounts.owner(caller.owner)

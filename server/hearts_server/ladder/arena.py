@@ -1,0 +1,101 @@
+"""The lobby of a node: it lets owners' bots onto the ladders."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import re
+from contextlib import suppress
+
+from hearts_arena.errors import UserError
+from hearts_arena.loading.source import HOUSE
+from hearts_arena.records import SeatRecord
+from hearts_arena.text import folded
+from hearts_arena.v1 import referee_pb2 as pb
+from hearts_server.errors import NotFound, Unavailable
+from hearts_server.ladder.accounts import Accounts
+from hearts_server.ladder.floor import Floor, house_players
+from hearts_server.ladder.lease import Lease
+from hearts_server.ladder.settlement import Settler
+from hearts_server.model import DEFAULT_LADDER, Ladder, VersionKind, new_id
+from hearts_server.referee.referee import Referee
+from hearts_server.referee.session import Admission, Session
+from hearts_server.store.store import Store
+from hearts_server.system.lifetime import Background
+
+_log = logging.getLogger(__name__)
+_SETTLE_SECONDS = 10.0
+
+
+class Arena:
+    def __init__(self, store: Store, accounts: Accounts, referee: Referee, tasks: Background) -> None:
+        self.store = store
+        self.accounts = accounts
+        self.referee = referee
+        self._tasks = tasks
+        self._lease = Lease(store)
+        self._settler = Settler(store, tasks)
+        self._floors: dict[str, Floor] = {}
+        self._opening = asyncio.Lock()
+
+    async def open(self) -> None:
+        await self.store.ladders.add(Ladder(new_id(), DEFAULT_LADDER))
+        await self._lease.renew()
+        self._tasks.start(self._lease.run())
+        await self.floor(DEFAULT_LADDER)
+
+    async def close(self) -> None:
+        """Voids the running games, stores the finished ones, and ends every stream."""
+        for floor in self._floors.values():
+            floor.close()
+        reason = "the node is shutting down"
+        self.referee.stop_games(reason)
+        await self.finish_settling()
+        self.referee.dismiss(Unavailable(reason))
+        with suppress(Unavailable):
+            await self._lease.give_up()
+
+    async def finish_settling(self) -> None:
+        if waiting := await self._settler.finish(_SETTLE_SECONDS):
+            _log.error("%d games could not be stored, and will be void", waiting)
+
+    async def floor(self, name: str) -> Floor:
+        """A ladder by name, the default for an empty one."""
+        key = folded(name[:256]) or DEFAULT_LADDER
+        if key not in self._floors:
+            ladders = {folded(ladder.name): ladder for ladder in await self.store.ladders.all()}
+            if key not in ladders:
+                known = ", ".join(ladder.name for ladder in ladders.values())
+                raise NotFound(f"there is no ladder {name[:64]!r} on this server, which has: {known}")
+            async with self._opening:
+                if key not in self._floors:
+                    self._floors[key] = await self._open_floor(ladders[key])
+        return self._floors[key]
+
+    async def record(self, game_id: str) -> str:
+        record = await self.store.games.record(game_id) if re.fullmatch("[0-9a-f]{16}", game_id) else None
+        if record is None:
+            raise NotFound(f"this server has no record of a game {game_id[:64]!r}")
+        return record
+
+    async def admit(self, token: str, hello: pb.Hello) -> Admission:
+        # The bot is looked up under the token's owner, so there is no way to name another's.
+        owner = await self.accounts.owner(token)
+        floor = await self.floor(hello.ladder)
+        if folded(hello.bot).startswith(HOUSE):
+            raise UserError(f"names that start with {HOUSE!r} are the house's own: choose another with --name")
+        ladder = floor.ladder
+        entry = await self.store.ladders.enter(ladder, owner.id, hello.bot, VersionKind.REMOTE, hello.version)
+        if entry.benched_for:
+            floor.bench(entry.version.id, entry.benched_for)
+        identity = SeatRecord(entry.bot.name, entry.version.label, owner.name, entry.version.id)
+        return Admission(identity, ladder.terms, ladder.games_per_owner, ladder.name, owner.id)
+
+    def changed(self, session: Session) -> None:
+        self._floors[folded(session.admission.ladder)].changed(session)
+
+    async def _open_floor(self, ladder: Ladder) -> Floor:
+        house = await house_players(self.store, ladder, self.referee)
+        floor = Floor(ladder, house, self.store, self.referee, self._lease, self._settler, self._tasks)
+        await floor.open()
+        return floor

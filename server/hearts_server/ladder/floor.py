@@ -1,0 +1,181 @@
+"""One ladder's games on this node, from the choice of a table to its settlement."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import math
+import secrets
+from collections import defaultdict
+from collections.abc import Mapping
+from random import Random
+
+from hearts_arena.errors import UserError
+from hearts_arena.loading.python import load_bot
+from hearts_arena.loading.source import find_bot
+from hearts_arena.records import SeatRecord
+from hearts_arena.rules.dealing import SECRET_BYTES
+from hearts_arena.v1 import referee_pb2 as pb
+from hearts_server.ladder.lease import Lease
+from hearts_server.ladder.scoreboard import Scoreboard
+from hearts_server.ladder.settlement import Settler
+from hearts_server.ladder.standings import PROVISIONAL_GAMES
+from hearts_server.matchmaking import Entrant, Matchmaker
+from hearts_server.model import ANCHOR, HOUSE_OWNER, Ladder, VersionKind, new_game_id
+from hearts_server.referee.referee import Referee, sessions_at
+from hearts_server.referee.session import Session
+from hearts_server.referee.waiting_room import Lineup, WaitingRoom, sessions_in
+from hearts_server.store.games import FORFEITS_TO_BENCH, Settlement
+from hearts_server.store.store import Store
+from hearts_server.system.lifetime import Background
+from hearts_server.table.table import Player, Table
+
+_log = logging.getLogger(__name__)
+_REFUSED_CLAIM_SECONDS = 1.0
+
+
+async def house_players(store: Store, ladder: Ladder, referee: Referee) -> dict[str, Player]:
+    """The ladder's house bots, entered on it like any other."""
+    players: dict[str, Player] = {}
+    for name in dict.fromkeys([ANCHOR, *ladder.house]):
+        source = find_bot(name)
+        entry = await store.ladders.enter(ladder, HOUSE_OWNER, name, VersionKind.HOUSE, source.version)
+        identity = SeatRecord(name, source.version, HOUSE_OWNER, entry.version.id)
+        players[name] = referee.room.player(identity, load_bot(source))
+    return players
+
+
+class Floor:
+    def __init__(
+        self,
+        ladder: Ladder,
+        house: Mapping[str, Player],
+        store: Store,
+        referee: Referee,
+        lease: Lease,
+        settler: Settler,
+        tasks: Background,
+    ) -> None:
+        self.ladder = ladder
+        self.scoreboard = Scoreboard(store, ladder, house[ANCHOR].identity.version_id, self._rate_entrants)
+        self.games_to_start = math.inf
+        self._house = house
+        self._store = store
+        self._referee = referee
+        self._lease = lease
+        self._settler = settler
+        self._tasks = tasks
+        matchmaker = Matchmaker(ladder.terms.rules.players, ladder.house, ANCHOR, Random())
+        self._room = WaitingRoom(matchmaker, referee.clock, self._start)
+        self._owned: defaultdict[str, set[Session]] = defaultdict(set)
+        self._benched: dict[str, float] = {}
+        self._told_of_bench: dict[Session, object] = {}
+
+    async def open(self) -> None:
+        await self.scoreboard.load()
+        self._tasks.start(self.scoreboard.run())
+        self._tasks.start(self._room.run())
+
+    def close(self) -> None:
+        """Starts no more games."""
+        self.games_to_start = 0
+
+    def changed(self, session: Session) -> None:
+        owner = session.admission.owner
+        if session not in self._room.entrants:
+            self._room.add(session, self._rated(Entrant(session.identity.version_id, owner)))
+            self._owned[owner].add(session)
+        self._offer(owner)
+
+    def bench(self, version_id: str, seconds: float) -> None:
+        if version_id not in self._benched:
+            self._benched[version_id] = self._referee.clock.now() + seconds
+            self._tasks.start(self._sit_out(version_id, seconds))
+            self._offer_version(version_id)
+
+    async def _sit_out(self, version_id: str, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+        del self._benched[version_id]
+        self._offer_version(version_id)
+
+    def _offer_version(self, version_id: str) -> None:
+        for owner in {entrant.owner for entrant in self._room.entrants.values() if entrant.version == version_id}:
+            self._offer(owner)
+
+    def _offer(self, owner: str) -> None:
+        """Shares what is left of an owner's games among its sessions, those with the fewest first."""
+        sessions = sorted(self._owned[owner], key=lambda session: session.games)
+        left = self.ladder.games_per_owner - sum(session.games for session in sessions)
+        for position, session in enumerate(sessions):
+            if self._is_benched(session) or not session.online or not self.games_to_start:
+                self._room.update(session, None)
+            else:
+                share = min(session.free_seats, max(0, -(-left // (len(sessions) - position))))
+                self._room.update(session, share)
+                left -= share
+            if session not in self._room.entrants:
+                self._owned[owner].remove(session)
+
+    def _is_benched(self, session: Session) -> bool:
+        """Also tells each stream of a benched bot, once."""
+        until = self._benched.get(session.identity.version_id)
+        if until is None or session.outbox is None:
+            self._told_of_bench.pop(session, None)
+        elif self._told_of_bench.get(session) is not session.outbox:
+            self._told_of_bench[session] = session.outbox
+            seconds = max(0.0, until - self._referee.clock.now())
+            message = f"this version forfeited {FORFEITS_TO_BENCH} games in a row, so it sits out for {seconds:.0f} s"
+            session.send(pb.Event(benched=pb.Benched(seconds=seconds, message=message)))
+        return until is not None
+
+    def _rate_entrants(self) -> None:
+        for entrant in self._room.entrants.values():
+            self._rated(entrant)
+
+    def _rated(self, entrant: Entrant) -> Entrant:
+        if estimate := self.scoreboard.estimates.get(entrant.version):
+            entrant.rating, entrant.margin = estimate
+        totals = self.scoreboard.tally.totals.get(entrant.version)
+        entrant.provisional = totals is None or totals.games < PROVISIONAL_GAMES
+        return entrant
+
+    def _start(self, lineup: Lineup) -> None:
+        self._tasks.start(self._claim_and_open(lineup))
+
+    async def _claim_and_open(self, lineup: Lineup) -> None:
+        game_id, sessions = new_game_id(), sessions_in(lineup)
+        try:
+            await self._store.games.claim(self._lease.node, self.ladder, game_id, [s.admission.owner for s in sessions])
+        except UserError as refusal:
+            _log.debug("a game did not start: %s", refusal)
+            # The claim may have been made and only its reply lost. The seats stay held until that is cleared up.
+            await self._settler.void(game_id)
+            await asyncio.sleep(_REFUSED_CLAIM_SECONDS)
+        else:
+            if self.games_to_start > 0 and all(session.online for session in sessions):
+                self.games_to_start -= 1
+                self._open_table(game_id, lineup)
+            else:
+                self._settler.void(game_id)
+        for session in sessions:
+            session.release()
+
+    def _open_table(self, game_id: str, lineup: Lineup) -> None:
+        started = self._referee.clock.now()
+
+        def on_over(table: Table) -> None:
+            for session in sessions_at(table).values():
+                self._room.game_took(session, self._referee.clock.now() - started)
+            self._settler.settle(self.ladder.id, table, self._bench_offenders)
+
+        def on_void(table: Table) -> None:
+            self._settler.void(game_id)
+
+        players = [self._house[seat] if isinstance(seat, str) else seat for seat in lineup]
+        secret = secrets.token_bytes(SECRET_BYTES)
+        self._referee.open_table(game_id, self.ladder.terms, secret, players, on_over, on_void)
+
+    def _bench_offenders(self, settlement: Settlement) -> None:
+        for seat, seconds in zip(settlement.result.seats, settlement.benched_for, strict=True):
+            if seconds:
+                self.bench(seat.version, seconds)

@@ -1,0 +1,49 @@
+"""The node's lease on its games, and the reaping of other nodes' lapsed ones."""
+
+import asyncio
+import logging
+import time
+
+from hearts_server.errors import Unavailable
+from hearts_server.model import new_id
+from hearts_server.store.store import Store
+
+LEASE_SECONDS = 10.0
+_RENEWALS_PER_LEASE = 10
+_log = logging.getLogger(__name__)
+
+
+class Lease:
+    def __init__(self, store: Store, seconds: float = LEASE_SECONDS) -> None:
+        self.node = new_id()
+        self._store = store
+        self._seconds = seconds
+        self._renewed_at = float("-inf")
+        self._unbroken_since: float | None = None
+
+    async def renew(self) -> None:
+        await self._store.games.renew_lease(self.node, self._seconds)
+        now = time.monotonic()
+        if self._unbroken_since is None or now - self._renewed_at > self._seconds / 2:
+            self._unbroken_since = now
+        self._renewed_at = now
+        # While Redis was away nobody could renew, so the others get a full lease in which to do so.
+        if now - self._unbroken_since >= self._seconds and (voided := await self._store.games.reap()):
+            _log.warning("voided %d games of a node that has stopped", voided)
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(self._seconds / _RENEWALS_PER_LEASE)
+            was_away = self._unbroken_since is None
+            try:
+                await self.renew()
+            except Unavailable as error:
+                self._unbroken_since = None
+                if not was_away:
+                    _log.warning("%s. Running games go on, and their results wait", error)
+            else:
+                if was_away:
+                    _log.info("Redis is back")
+
+    async def give_up(self) -> None:
+        await self._store.games.renew_lease(self.node, 0)

@@ -1,0 +1,72 @@
+"""Takes ended games to the store, for as long as that needs, and tells the bots the outcome."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from hearts_arena.records import record_to_json
+from hearts_arena.v1 import referee_pb2 as pb
+from hearts_server.errors import Unavailable
+from hearts_server.rating.results import SeatResult
+from hearts_server.referee import events
+from hearts_server.referee.referee import sessions_at
+from hearts_server.store.games import Settlement
+from hearts_server.store.store import Store
+from hearts_server.system.lifetime import Background
+from hearts_server.table.table import Table
+
+_RETRY_SECONDS = 0.5
+_T = TypeVar("_T")
+
+
+class Settler:
+    def __init__(self, store: Store, tasks: Background) -> None:
+        self._store = store
+        self._tasks = tasks
+        self._pending: set[asyncio.Task[None]] = set()
+
+    def settle(self, ladder_id: str, table: Table, then: Callable[[Settlement], None]) -> None:
+        self._keep(self._tasks.start(self._settle(ladder_id, table, then)))
+
+    def void(self, game_id: str) -> asyncio.Task[None]:
+        return self._keep(self._tasks.start(_until_stored(lambda: self._store.games.void(game_id))))
+
+    async def finish(self, patience: float) -> int:
+        """Waits for what is pending, and returns how many games are still so."""
+        if self._pending:
+            await asyncio.wait(self._pending, timeout=patience)
+        return sum(not task.done() for task in self._pending)
+
+    def _keep(self, task: asyncio.Task[None]) -> asyncio.Task[None]:
+        self._pending.add(task)
+        task.add_done_callback(self._pending.discard)
+        return task
+
+    async def _settle(self, ladder_id: str, table: Table, then: Callable[[Settlement], None]) -> None:
+        record = table.record()
+        seats = [
+            SeatResult(
+                *(seat.identity.version_id, place, total, seat.faults, seat.forfeited, seat.queens, seat.moons),
+                *(seat.decisions, round(seat.seconds * 1000)),
+            )
+            for seat, place, total in zip(table.seats, record.places, record.totals, strict=True)
+        ]
+        text, rounds = record_to_json(record), len(record.rounds)
+        settlement = await _until_stored(lambda: self._store.games.settle(ladder_id, table.id, rounds, seats, text))
+        if settlement is not None:
+            then(settlement)
+        for index, session in sessions_at(table).items():
+            if settlement is None:
+                event = events.voided(table.id, "the node lost touch with the ladder for too long")
+            else:
+                running, change = settlement.result.running[index], settlement.result.changes[index]
+                event = pb.Event(rated=pb.Rated(game_id=table.id, running_elo=running, change=change))
+            session.conclude(table.id, event)
+
+
+async def _until_stored(write: Callable[[], Awaitable[_T]]) -> _T:
+    while True:
+        try:
+            return await write()
+        except Unavailable:
+            await asyncio.sleep(_RETRY_SECONDS)

@@ -1,0 +1,35 @@
+"""Games that are planned before they are played."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from random import Random
+from typing import TypeVar
+
+from hearts_arena.rules.dealing import secret_from_seed
+
+FILLER = "house:steady"  # Takes the empty seats of local games.
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Fixture:
+    """`lineup` holds, for each seat, a contestant's position in the venue's list."""
+
+    secret: bytes
+    lineup: tuple[int, ...]
+
+    @property
+    def game_id(self) -> str:
+        return sha256(b"id" + self.secret + bytes(self.lineup)).hexdigest()[:16]
+
+
+def seated(players: Sequence[_T], secret: bytes) -> list[_T]:
+    """The players in the order that a game's secret gives them."""
+    return Random(b"seating" + secret).sample(players, len(players))
+
+
+def seeded_fixtures(seed: int, games: int, lineup: Sequence[int]) -> Iterator[Fixture]:
+    for number in range(games):
+        secret = secret_from_seed(seed, number)
+        yield Fixture(secret, tuple(seated(lineup, secret)))

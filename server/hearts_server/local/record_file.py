@@ -1,0 +1,50 @@
+"""Writes games to a record file as they end."""
+
+import codecs
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hearts_arena.errors import UserError
+from hearts_arena.records import RecordError, read_records, record_to_json
+from hearts_server.table.table import Table
+
+
+@contextmanager
+def recorder(path: Path | None) -> Iterator[Callable[[Table], None]]:
+    """Adds to the file, so earlier games are never lost. With no path, nothing is kept."""
+    if path is None:
+        yield lambda table: None
+        return
+    try:
+        needs_newline = _check_existing(path)
+        file = path.open("ab", buffering=0)
+    except OSError as error:
+        raise UserError(f"cannot write to {path}: {error.strerror}") from None
+
+    def write(table: Table) -> None:
+        try:
+            file.write(f"{record_to_json(table.record())}\n".encode())
+        except OSError as error:
+            raise UserError(f"cannot write to {path}: {error.strerror}") from None
+
+    with file:
+        if needs_newline:
+            file.write(b"\n")
+        yield write
+
+
+def _check_existing(path: Path) -> bool:
+    """Refuses to add to a file that holds something else. Returns whether its last line is unfinished."""
+    if not path.is_file() or not path.stat().st_size:
+        return False
+    try:
+        next(read_records(path), None)
+    except RecordError as error:
+        raise UserError(f"games are only added to a record file, so choose another name. {error}") from None
+    with path.open("rb") as file:
+        if file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            raise UserError(f"{path} is UTF-16, and games are only added to UTF-8: choose another name")
+        file.seek(-1, os.SEEK_END)
+        return file.read() != b"\n"

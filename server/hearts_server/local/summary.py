@@ -1,0 +1,65 @@
+"""How each bot did over a run of games."""
+
+import math
+from dataclasses import dataclass
+
+from hearts_server.table.table import Table
+
+# Student's t at 97.5% for 1 to 10 degrees of freedom; a formula is close enough from there on.
+_T = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23)
+
+
+@dataclass
+class RatioEstimate:
+    """Points over rounds, with the whole game as the unit of chance: rounds of one game are not independent."""
+
+    games: int = 0
+    points: float = 0
+    rounds: float = 0
+    _points_squared: float = 0
+    _rounds_squared: float = 0
+    _product: float = 0
+
+    def add(self, points: float, rounds: float) -> None:
+        self.games += 1
+        self.points += points
+        self.rounds += rounds
+        self._points_squared += points * points
+        self._rounds_squared += rounds * rounds
+        self._product += points * rounds
+
+    @property
+    def value(self) -> float:
+        return self.points / self.rounds
+
+    @property
+    def margin(self) -> float | None:
+        """Half the 95% interval; None after a single game."""
+        freedom, ratio = self.games - 1, self.value
+        if not freedom:
+            return None
+        spread = max(0, self._points_squared - 2 * ratio * self._product + ratio * ratio * self._rounds_squared)
+        t = _T[freedom - 1] if freedom <= len(_T) else 1.96 + 2.6 / freedom
+        return t * math.sqrt(spread * self.games / freedom) / self.rounds
+
+
+class BotSummary:
+    """A bot that has several seats at a table counts once for each."""
+
+    def __init__(self) -> None:
+        self.points = RatioEstimate()
+        self.seats = self.wins = self.queens = self.moons = self.faults = self.forfeits = self.decisions = 0
+        self.seconds = 0.0
+
+    def add(self, table: Table, indexes: list[int]) -> None:
+        record = table.record()
+        self.points.add(sum(record.totals[index] for index in indexes), len(record.rounds) * len(indexes))
+        for seat in (table.seats[index] for index in indexes):
+            self.seats += 1
+            self.wins += record.places[seat.index] == 1 and not seat.forfeited
+            self.queens += seat.queens
+            self.moons += seat.moons
+            self.faults += seat.faults
+            self.forfeits += seat.forfeited
+            self.decisions += seat.decisions
+            self.seconds += seat.seconds

@@ -1,0 +1,1 @@
+"""Elo from results. Pure: no clock, no store and no network."""

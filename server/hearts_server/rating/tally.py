@@ -1,0 +1,119 @@
+"""The sums over a ladder's results from which its standings are made. Their size does not grow with the games."""
+
+from __future__ import annotations
+
+import base64
+import json
+from array import array
+from dataclasses import astuple, dataclass
+from typing import Any
+
+from hearts_server.rating.results import Result, pairs
+from hearts_server.rating.running import START
+
+
+@dataclass(slots=True)
+class Totals:
+    """One version's sums. A house bot can have several `seats` in one of its `games`."""
+
+    games: int = 0
+    seats: int = 0
+    wins: int = 0
+    rounds: int = 0
+    points: int = 0
+    queens: int = 0
+    moons: int = 0
+    faults: int = 0
+    forfeits: int = 0
+    decisions: int = 0
+    milliseconds: int = 0
+    running: float = START
+    last_played: int = 0
+
+
+@dataclass(frozen=True)
+class PairCounts:
+    """For each pair that has met: its two indexes into `versions`, its games, and the first one's score in them."""
+
+    versions: list[str]
+    first: array[int]
+    second: array[int]
+    games: array[float]
+    score: array[float]
+
+    @property
+    def columns(self) -> list[array[Any]]:
+        return [self.first, self.second, self.games, self.score]
+
+    def copy(self) -> PairCounts:
+        return PairCounts(self.versions[:], *(column[:] for column in self.columns))
+
+
+class Tally:
+    """Add each result once, in the order of the log."""
+
+    def __init__(self) -> None:
+        self.games = 0
+        self.last_played = 0
+        self.totals: dict[str, Totals] = {}
+        self.pairs = PairCounts([], array("i"), array("i"), array("d"), array("d"))
+        self._indexes: dict[str, int] = {}
+        self._rows: dict[int, int] = {}
+
+    def add(self, result: Result) -> None:
+        self.games, self.last_played = result.number, result.at
+        for version in dict.fromkeys(seat.version for seat in result.seats):
+            if version not in self.totals:
+                self._register(version, Totals())
+            self.totals[version].games += 1
+        for seat, running in zip(result.seats, result.running, strict=True):
+            totals = self.totals[seat.version]
+            totals.seats += 1
+            totals.wins += seat.place == 1 and not seat.forfeited
+            totals.rounds += result.rounds
+            totals.points += seat.total
+            totals.queens += seat.queens
+            totals.moons += seat.moons
+            totals.faults += seat.faults
+            totals.forfeits += seat.forfeited
+            totals.decisions += seat.decisions
+            totals.milliseconds += seat.milliseconds
+            totals.running, totals.last_played = running, result.at
+        for first, second, score in pairs(result.seats):
+            self._count(self._indexes[first], self._indexes[second], score)
+
+    def dump(self) -> bytes:
+        """A checkpoint, from which a node can start without reading the whole log."""
+        columns = [base64.b64encode(column).decode() for column in self.pairs.columns]
+        totals = {version: astuple(totals) for version, totals in self.totals.items()}
+        return json.dumps({"games": self.games, "at": self.last_played, "totals": totals, "pairs": columns}).encode()
+
+    @classmethod
+    def load(cls, checkpoint: bytes) -> Tally:
+        data, tally = json.loads(checkpoint), cls()
+        tally.games, tally.last_played = data["games"], data["at"]
+        for version, totals in data["totals"].items():
+            tally._register(version, Totals(*totals))
+        counts = tally.pairs
+        for column, text in zip(counts.columns, data["pairs"], strict=True):
+            column.frombytes(base64.b64decode(text))
+        tally._rows = {a << 32 | b: row for row, (a, b) in enumerate(zip(counts.first, counts.second, strict=True))}
+        return tally
+
+    def _register(self, version: str, totals: Totals) -> None:
+        self.totals[version] = totals
+        self._indexes[version] = len(self.pairs.versions)
+        self.pairs.versions.append(version)
+
+    def _count(self, first: int, second: int, score: float) -> None:
+        if first > second:
+            first, second, score = second, first, 1 - score
+        counts = self.pairs
+        row = self._rows.setdefault(first << 32 | second, len(counts.games))
+        if row == len(counts.games):
+            counts.first.append(first)
+            counts.second.append(second)
+            counts.games.append(0)
+            counts.score.append(0)
+        counts.games[row] += 1
+        counts.score[row] += score

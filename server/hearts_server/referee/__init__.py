@@ -1,0 +1,1 @@
+"""Runs many tables at once for bots that connect over a stream."""

@@ -1,0 +1,165 @@
+"""All the sessions and tables of one process, and the one timer behind all their clocks."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from hashlib import sha256
+from typing import Protocol
+
+from hearts_arena.errors import UserError
+from hearts_arena.records import Incident
+from hearts_arena.rules.cards import Card
+from hearts_arena.text import MAX_NAME, checked_name
+from hearts_arena.v1 import referee_pb2 as pb
+from hearts_server.errors import Unavailable
+from hearts_server.referee import events
+from hearts_server.referee.outbox import Outbox
+from hearts_server.referee.remote_seat import RemoteSeat
+from hearts_server.referee.session import REMEMBER_SECONDS, Admission, Session
+from hearts_server.table.clock import RefereeClock
+from hearts_server.table.inline import Complaints, FreeTime, InlineRoom, Stopwatch
+from hearts_server.table.table import ForfeitKind, Player, Seat, Spectator, Table, Terms
+
+_log = logging.getLogger(__name__)
+_CHECK_SECONDS = 0.1
+_CALLS_PER_SLICE = 500  # A few milliseconds of house bots, before the network gets its turn.
+_STALL_BLAME_SECONDS = 10.0  # A connection lost this soon after the node's own stall is put down to the stall.
+
+
+class Lobby(Protocol):
+    """Decides who may play, and with whom."""
+
+    async def admit(self, token: str, hello: pb.Hello) -> Admission:
+        """Raises a `UserError` to refuse."""
+
+    def changed(self, session: Session) -> None:
+        """The session may have come, gone, or gained or lost a free seat."""
+
+
+class _HouseComplaints:
+    def failed(self, seat: Seat, trace: str) -> None:
+        _log.error("%s failed in game %s:\n%s", seat.identity.bot, seat.table.id, trace)
+
+    def faulted(self, seat: Seat, fault: Incident, played: Sequence[Card]) -> None:
+        _log.error("%s faulted in game %s: %s", seat.identity.bot, seat.table.id, fault.detail)
+
+
+class Referee:
+    """Runs tables for a lobby. `room` seats the bots that are called in this process."""
+
+    def __init__(self, stopwatch: Stopwatch | None = None, complaints: Complaints | None = None) -> None:
+        self.clock = RefereeClock(time.monotonic)
+        self.room = InlineRoom(stopwatch or FreeTime(), complaints or _HouseComplaints(), self._wake_room)
+        self.tables: dict[str, Table] = {}
+        self.fallback_addresses: Sequence[str] = ()
+        self._sessions: dict[tuple[bytes, str, str, str, str], Session] = {}
+        self._on_void: dict[str, Callable[[Table], None]] = {}
+        self._room_is_awake = False
+        self._closing: UserError | None = None
+
+    @property
+    def sessions(self) -> list[Session]:
+        return list(self._sessions.values())
+
+    async def connect(self, lobby: Lobby, token: str, hello: pb.Hello) -> tuple[Session, Outbox]:
+        """Starts or resumes a session. Resuming asks nothing of the lobby, so it works while Redis is away."""
+        hello.bot = checked_name(hello.bot, "the bot's name in Hello")
+        hello.version = checked_name(hello.version or "unlabelled", "the version's label")
+        if len(hello.instance_id) > MAX_NAME:
+            raise UserError(f"an instance id has at most {MAX_NAME} characters")
+        instance = hello.instance_id or secrets.token_hex(16)
+        key = (sha256(token.encode()).digest(), instance, hello.bot, hello.version, hello.ladder)
+        if key not in self._sessions and self._closing is None:
+            admission = await lobby.admit(token, hello)
+            self._sessions.setdefault(key, Session(admission, self.clock, lobby.changed))
+        if self._closing is not None:
+            raise self._closing
+        session = self._sessions[key]
+        return session, session.attach(hello, self.fallback_addresses)
+
+    def open_table(
+        self,
+        game_id: str,
+        terms: Terms,
+        secret: bytes,
+        players: Sequence[Player],
+        on_over: Callable[[Table], None],
+        on_void: Callable[[Table], None] = lambda table: None,
+        spectator: Spectator | None = None,
+    ) -> Table:
+        def finish(table: Table) -> None:
+            del self.tables[game_id], self._on_void[game_id]
+            on_over(table)
+
+        self._on_void[game_id] = on_void
+        self.tables[game_id] = table = Table(game_id, terms, secret, players, finish, spectator)
+        return table
+
+    def void(self, table: Table, reason: str) -> None:
+        """Ends a running game with no result."""
+        table.abandon()
+        del self.tables[table.id]
+        for session in sessions_at(table).values():
+            session.conclude(table.id, events.voided(table.id, reason))
+        self._on_void.pop(table.id)(table)
+
+    def stop_games(self, reason: str) -> None:
+        """Voids the running games, and lets no bot in from now on."""
+        self._closing = Unavailable(reason)
+        for table in list(self.tables.values()):
+            self.void(table, reason)
+
+    def dismiss(self, error: UserError | None) -> None:
+        """Ends every stream. With no error, the bots take it that there will be no more games, and leave."""
+        self._closing = self._closing or error
+        for session in self.sessions:
+            if session.outbox is not None:
+                session.detach(session.outbox, error)
+
+    def run_room(self) -> None:
+        """Lets the inline bots answer. Done straight after a remote bot's answers, it keeps batches whole."""
+        self._room_is_awake = True
+        self.room.run(_CALLS_PER_SLICE)
+        self._room_is_awake = False
+        if self.room.busy:
+            self._wake_room()
+
+    async def run(self) -> None:
+        checked = 0.0
+        while True:
+            await asyncio.sleep(RefereeClock.TICK)
+            now = self.clock.tick()
+            if now - checked >= _CHECK_SECONDS:
+                checked = now
+                self._check(now)
+
+    def _wake_room(self) -> None:
+        if not self._room_is_awake:
+            self._room_is_awake = True
+            asyncio.get_running_loop().call_soon(self.run_room)
+
+    def _check(self, now: float) -> None:
+        for key, session in list(self._sessions.items()):
+            session.check_clocks(now)
+            session.check_stream(now)
+            for seat in session.overdue_seats(now):
+                self._give_up_on(session, seat)
+            if session.outbox is None and not session.games and now - session.away_since > REMEMBER_SECONDS:
+                del self._sessions[key]
+
+    def _give_up_on(self, session: Session, seat: Seat) -> None:
+        if self.clock.last_long_stall > session.away_since - _STALL_BLAME_SECONDS:
+            self.void(seat.table, "the referee stalled, and a bot lost its connection over it")
+        else:
+            grace = session.admission.grace
+            detail = f"the connection was lost for more than {grace:g} s" if grace else "the bot's process ended"
+            seat.table.forfeit(seat, ForfeitKind.DISCONNECTED, detail)
+
+
+def sessions_at(table: Table) -> dict[int, Session]:
+    """The table's remote players, by seat."""
+    return {seat.index: seat.occupant.session for seat in table.seats if isinstance(seat.occupant, RemoteSeat)}

@@ -1,0 +1,86 @@
+"""One seat of a bot that is connected over a stream."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from hearts_arena import wire
+from hearts_arena.bot import GameResult, RoundResult
+from hearts_arena.records import Incident
+from hearts_arena.rules.cards import Card
+from hearts_arena.v1 import referee_pb2 as pb
+from hearts_server.referee import events
+from hearts_server.table.table import FaultKind, Seat
+
+if TYPE_CHECKING:
+    from hearts_server.referee.session import Session
+
+_MAX_ERROR = 4000
+
+
+class RemoteSeat:
+    """Runs the seat's clock from the moment that its prompt is written, and pauses it while the bot is away."""
+
+    __slots__ = ("_running_since", "_used", "_writer", "away_for", "last_round", "seat", "session")
+
+    def __init__(self, session: Session, seat: Seat) -> None:
+        self.seat = seat
+        self.away_for = 0.0
+        self.last_round: RoundResult | None = None
+        self.session = session
+        self._writer = events.ViewWriter()
+        self._used = 0.0
+        self._running_since: float | None = None
+
+    def elapsed(self, now: float) -> float:
+        """The time that the open decision has taken."""
+        return self._used if self._running_since is None else self._used + now - self._running_since
+
+    def pause(self, now: float) -> None:
+        self._used, self._running_since = self.elapsed(now), None
+
+    def write_prompt(self, prompt: pb.Prompt, now: float) -> None:
+        seat = self.seat
+        self._used, self._running_since = self.elapsed(now), now
+        prompt.game_id = seat.table.id
+        prompt.decision_id = seat.decisions
+        prompt.decision = pb.DECISION_PASS if seat.passing else pb.DECISION_PLAY
+        prompt.seed = seat.seed
+        if seat.allowance != math.inf:
+            prompt.seconds_left = seat.time_limit - self._used
+        self._writer.write(seat.view(), seat.passing, prompt.view)
+
+    def answer(self, answer: pb.Answer, now: float) -> None:
+        seat = self.seat
+        if answer.error:
+            if self.session.complaints is not None:
+                self.session.complaints.failed(seat, answer.error[:_MAX_ERROR])
+            seat.table.fail(seat, FaultKind.ERROR, self.elapsed(now))
+            return
+        try:
+            cards = wire.cards_from(answer.cards[:])
+        except KeyError as error:
+            seat.table.fail(seat, FaultKind.ILLEGAL, self.elapsed(now), f"{error} is no card: they go from 1 to 52")
+        else:
+            seat.table.answer(seat, cards, self.elapsed(now))
+
+    def prompted(self) -> None:
+        self._used, self._running_since = 0.0, None
+        self.session.queue_prompt(self)
+
+    def faulted(self, fault: Incident, played: Sequence[Card]) -> None:
+        self.session.send(events.fault(self.seat, fault, played))
+        if self.session.complaints is not None:
+            self.session.complaints.faulted(self.seat, fault, played)
+
+    def round_over(self, result: RoundResult) -> None:
+        self.last_round = result
+        self.session.send(events.round_over(self.seat, result))
+
+    def game_over(self, result: GameResult) -> None:
+        assert self.last_round is not None
+        game_id = self.seat.table.id
+        self.session.remember(game_id, events.round_over(self.seat, self.last_round))
+        self.session.conclude(game_id, events.game_over(self.seat, result))

@@ -1,0 +1,247 @@
+"""One running instance of a bot, which outlasts any one of its streams."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from hearts_arena import wire
+from hearts_arena.errors import UserError
+from hearts_arena.records import SeatRecord
+from hearts_arena.v1 import referee_pb2 as pb
+from hearts_server.errors import Replaced, Unavailable
+from hearts_server.referee import events
+from hearts_server.referee.outbox import Outbox
+from hearts_server.referee.remote_seat import RemoteSeat
+from hearts_server.table.clock import RefereeClock
+from hearts_server.table.inline import Complaints
+from hearts_server.table.table import FaultKind, ForfeitKind, Seat, Terms
+
+HEARTBEAT_SECONDS = 5.0
+GRACE_SECONDS = 30.0
+REMEMBER_SECONDS = 60.0
+_STUCK_WRITE_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class Admission:
+    """Who a bot is, and what it may do here. Where games are not rated, it has no `ladder` and no `owner` id."""
+
+    identity: SeatRecord
+    terms: Terms
+    max_capacity: int
+    ladder: str = ""
+    owner: str = ""
+    grace: float = GRACE_SECONDS
+
+
+class Session:
+    """A remote player. `on_change` is called whenever `free_seats` or `online` may have changed."""
+
+    def __init__(self, admission: Admission, clock: RefereeClock, on_change: Callable[[Session], None]) -> None:
+        self.admission = admission
+        self.identity = admission.identity
+        self.seats: dict[str, RemoteSeat] = {}
+        self.outbox: Outbox | None = None
+        self.away_since = clock.now()
+        self.complaints: Complaints | None = None
+        self._clock = clock
+        self._on_change = on_change
+        self._capacity = 0
+        self._reserved = 0
+        self._moving = False
+        self._unwritten: list[RemoteSeat] = []
+        self._unsettled: set[str] = set()
+        self._endings: dict[str, tuple[float, list[bytes]]] = {}
+        self._checked_at = clock.now()
+
+    @property
+    def online(self) -> bool:
+        """Whether the bot is connected and wants games here."""
+        return self.outbox is not None and self._capacity > 0 and not self._moving
+
+    @property
+    def free_seats(self) -> int:
+        return max(0, self._capacity - len(self.seats) - self._reserved) if self.online else 0
+
+    @property
+    def games(self) -> int:
+        """Its running games, with those that are about to start."""
+        return len(self.seats) + self._reserved
+
+    # What the stream does.
+
+    def attach(self, hello: pb.Hello, fallbacks: Iterable[str]) -> Outbox:
+        """Starts a stream, in place of any older one, and repeats whatever the bot may have missed."""
+        if self.outbox is not None:
+            self.detach(self.outbox, Replaced("the same instance has connected again, and its newer stream goes on"))
+        self._count_absence(self._clock.now())
+        self.outbox = outbox = Outbox(self._clock.now())
+        self._moving = False
+        outbox.put(self._welcome(fallbacks))
+        for game_id in dict.fromkeys(hello.game_ids):
+            for event in self._endings.get(game_id, (0, []))[1]:
+                outbox.put(pb.Event.FromString(event))
+        for remote in self.seats.values():
+            outbox.put(events.game_started(remote.seat))
+            if remote.last_round is not None:
+                outbox.put(events.round_over(remote.seat, remote.last_round))
+        self._unwritten = [remote for remote in self.seats.values() if remote.seat.is_due]
+        self.set_capacity(hello.capacity if hello.HasField("capacity") else 1)
+        return outbox
+
+    def detach(self, outbox: Outbox, error: UserError | None) -> None:
+        """Ends a stream and pauses the clocks, unless a newer stream has taken its place."""
+        if outbox is self.outbox:
+            outbox.close(error)
+            self.outbox = None
+            self.away_since = self._checked_at = now = self._clock.now()
+            for remote in self.seats.values():
+                remote.pause(now)
+            self._on_change(self)
+
+    def next_response(self, outbox: Outbox) -> pb.PlayResponse:
+        """All that is ready. The clocks of its prompts start now."""
+        now = self._clock.now()
+        if outbox is self.outbox:
+            add = outbox.response.events.add
+            for remote in self._unwritten:
+                if remote.seat.is_due:
+                    remote.write_prompt(add().prompt, now)
+            self._unwritten.clear()
+        return outbox.take(now)
+
+    def receive(self, request: pb.PlayRequest) -> None:
+        kind = request.WhichOneof("kind")
+        if kind == "answers":
+            now = self._clock.now()
+            for answer in request.answers.answers:
+                self._answer(answer, now)
+        elif kind == "capacity":
+            self.set_capacity(request.capacity.games)
+        elif kind == "resign":
+            self.resign()
+        elif kind == "hello":
+            raise UserError("a stream has one Hello, and this is a second: open a new stream to play as another bot")
+        if self.outbox is not None and self.outbox.overflowing:
+            raise Unavailable("the bot sends messages without reading the replies")
+
+    def set_capacity(self, games: int) -> None:
+        self._capacity = min(games, self.admission.max_capacity)
+        self._changed()
+
+    def resign(self) -> None:
+        self.set_capacity(0)
+        for remote in list(self.seats.values()):
+            remote.seat.table.forfeit(remote.seat, ForfeitKind.RESIGNED, "the bot left in the middle of the game")
+        if self.outbox is not None:
+            self.detach(self.outbox, None)
+
+    # What tables and lobbies do.
+
+    def reserve(self) -> None:
+        """Holds a seat for a game that is about to start."""
+        self._reserved += 1
+
+    def release(self) -> None:
+        self._reserved -= 1
+        self._changed()
+
+    def sit(self, seat: Seat) -> RemoteSeat:
+        self.seats[seat.table.id] = remote = RemoteSeat(self, seat)
+        if self.admission.ladder:
+            self._unsettled.add(seat.table.id)
+        self.send(events.game_started(seat))
+        return remote
+
+    def send(self, event: pb.Event) -> None:
+        if self.outbox is not None:
+            self.outbox.put(event)
+
+    def queue_prompt(self, remote: RemoteSeat) -> None:
+        if self.outbox is not None:
+            self._unwritten.append(remote)
+            self.outbox.ready.set()
+
+    def remember(self, game_id: str, event: pb.Event) -> None:
+        """Keeps one of a game's closing events, in case the stream turns out to have lost it."""
+        self._endings.setdefault(game_id, (self._clock.now(), []))[1].append(event.SerializeToString())
+
+    def conclude(self, game_id: str, event: pb.Event) -> None:
+        """Sends a game's `game_over`, `rated` or `voided`."""
+        self.remember(game_id, event)
+        self.send(event)
+        self.seats.pop(game_id, None)
+        if not event.HasField("game_over"):
+            self._unsettled.discard(game_id)
+        self._changed()
+
+    def move_to(self, address: str) -> None:
+        self._moving = True
+        self.send(pb.Event(move=pb.Move(address=address)))
+        self._changed()
+
+    # What the passing of time does.
+
+    def check_clocks(self, now: float) -> None:
+        if self.outbox is not None:
+            for remote in [remote for remote in self.seats.values() if remote.seat.is_due]:
+                seat = remote.seat
+                if seat.is_due and remote.elapsed(now) > seat.time_limit:
+                    seat.table.fail(seat, FaultKind.TIMEOUT, remote.elapsed(now))
+
+    def check_stream(self, now: float) -> None:
+        outbox = self.outbox
+        if outbox is not None and outbox.writing and now - outbox.written_at > _STUCK_WRITE_SECONDS:
+            self.detach(outbox, Unavailable("the bot has stopped reading its stream"))
+        elif outbox is not None and now - outbox.written_at > HEARTBEAT_SECONDS - 1 and not outbox.ready.is_set():
+            outbox.put(pb.Event(heartbeat=pb.Heartbeat()))
+        while self._endings and now - self._endings[oldest := next(iter(self._endings))][0] > REMEMBER_SECONDS:
+            del self._endings[oldest]
+
+    def overdue_seats(self, now: float) -> list[Seat]:
+        """The seats whose bot has now been away for longer than the game allows."""
+        if self.outbox is not None:
+            return []
+        self._count_absence(now)
+        grace = self.admission.grace
+        return [remote.seat for remote in self.seats.values() if remote.away_for >= grace and not remote.seat.forfeited]
+
+    def _count_absence(self, now: float) -> None:
+        for remote in self.seats.values():
+            remote.away_for += now - self._checked_at
+        self._checked_at = now
+
+    def _answer(self, answer: pb.Answer, now: float) -> None:
+        remote, decision = self.seats.get(answer.game_id), answer.decision_id
+        if remote is None:
+            message = "this bot has no seat at that game: it has ended, or it is another's"
+            self.send(events.refusal(answer, pb.REFUSAL_REASON_UNKNOWN_GAME, message))
+        elif decision == remote.seat.decisions and remote.seat.is_due:
+            remote.answer(answer, now)
+        elif 0 < decision <= remote.seat.decisions:
+            message = f"decision {decision} is past: it was already answered, or it timed out"
+            self.send(events.refusal(answer, pb.REFUSAL_REASON_PAST_DECISION, message))
+        else:
+            message = f"out of turn: this seat has not been asked for decision {decision}"
+            self.send(events.refusal(answer, pb.REFUSAL_REASON_OUT_OF_TURN, message))
+
+    def _changed(self) -> None:
+        if self.outbox is not None and not self.online and not self.games and not self._unsettled:
+            self.detach(self.outbox, Unavailable("the bot has been moved to another node") if self._capacity else None)
+        else:
+            self._on_change(self)
+
+    def _welcome(self, fallbacks: Iterable[str]) -> pb.Event:
+        admission, clock = self.admission, self.admission.terms.clock
+        return pb.Event(
+            welcome=pb.Welcome(
+                ladder=admission.ladder,
+                rules=wire.rules_message(admission.terms.rules),
+                clock=pb.Clock(allowance_seconds=clock.allowance, bank_seconds=clock.bank) if clock else None,
+                game_ids=self.seats,
+                max_capacity=admission.max_capacity,
+                heartbeat_seconds=HEARTBEAT_SECONDS,
+                fallback_addresses=fallbacks,
+            )
+        )

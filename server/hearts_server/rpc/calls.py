@@ -1,0 +1,53 @@
+"""What all calls share: the caller's token, and the status code of each refusal."""
+
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from typing import Any, NoReturn, TypeVar
+
+import grpc
+
+from hearts_arena.errors import UserError
+from hearts_server import errors
+
+Context = grpc.aio.ServicerContext[Any, Any]
+_Service = TypeVar("_Service")
+_Request = TypeVar("_Request")
+_Response = TypeVar("_Response")
+_Handler = Callable[[_Service, _Request, Context], Coroutine[Any, Any, _Response]]
+
+_CODES: dict[type[UserError], grpc.StatusCode] = {
+    errors.Unauthenticated: grpc.StatusCode.UNAUTHENTICATED,
+    errors.Forbidden: grpc.StatusCode.PERMISSION_DENIED,
+    errors.NotFound: grpc.StatusCode.NOT_FOUND,
+    errors.Conflict: grpc.StatusCode.ALREADY_EXISTS,
+    errors.OverLimit: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    errors.Replaced: grpc.StatusCode.ABORTED,
+    errors.Unavailable: grpc.StatusCode.UNAVAILABLE,
+}
+_MAX_DETAILS = 1500  # A status travels as metadata, percent-encoded, and clients drop it past 8 KiB.
+
+
+def token_of(context: Context) -> str:
+    for key, value in context.invocation_metadata() or ():
+        if key == "authorization" and isinstance(value, str):
+            scheme, _, token = value.strip().partition(" ")
+            return token.strip() if scheme.lower() == "bearer" else value.strip()
+    return ""
+
+
+async def refuse(context: Context, error: UserError) -> NoReturn:
+    details = str(error).encode(errors="replace")[:_MAX_DETAILS].decode(errors="ignore")
+    await context.abort(_CODES.get(type(error), grpc.StatusCode.INVALID_ARGUMENT), details)
+
+
+def refusing(handler: _Handler[_Service, _Request, _Response]) -> _Handler[_Service, _Request, _Response]:
+    """Ends the call with the status of any `UserError` that its handler raises."""
+
+    @wraps(handler)
+    async def guarded(service: _Service, request: _Request, context: Context, /) -> _Response:
+        try:
+            return await handler(service, request, context)
+        except UserError as error:
+            await refuse(context, error)
+
+    return guarded

@@ -1,0 +1,75 @@
+"""The gRPC server, with the options that it cannot do without."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from hearts_arena.errors import UserError
+from hearts_arena.v1 import ladder_pb2_grpc, referee_pb2_grpc
+from hearts_server.rpc.play import MAX_MESSAGE_BYTES
+from hearts_server.system import ports
+
+_STOP_SECONDS = 3.0
+_REGISTRARS: dict[str, Callable[[Any, Any], None]] = {
+    "RefereeService": referee_pb2_grpc.add_RefereeServiceServicer_to_server,
+    "LadderService": ladder_pb2_grpc.add_LadderServiceServicer_to_server,
+}
+_OPTIONS = [
+    ("grpc.so_reuseport", 0),  # Otherwise a second server silently shares the port.
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    # Without these, clients that send keep-alive pings are dropped.
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.http2.min_ping_interval_without_data_ms", 0),
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.http2.max_ping_strikes", 0),
+]
+# A silent outage is noticed, and the seat's clock paused, before the default bank has run out. The keep-alive time-out
+# alone is not enough: without the ping time-out it takes a minute.
+_KEEPALIVE = [
+    ("grpc.keepalive_time_ms", 3000),
+    ("grpc.keepalive_timeout_ms", 5000),
+    ("grpc.http2.ping_timeout_ms", 5000),
+]
+
+
+class RpcServer:
+    def __init__(self, server: grpc.aio.Server) -> None:
+        self._server = server
+
+    def listen(self, host: str, port: int) -> str:
+        """Returns the address that this machine can dial. Port 0 picks a free one."""
+        try:
+            bound = self._server.add_insecure_port(ports.join_address(host, port))
+        except RuntimeError:
+            ports.listen(host, port, "--port").close()  # gRPC does not say why, and this does.
+            raise UserError(f"cannot listen on {ports.join_address(host, port)}") from None
+        return ports.join_address(ports.reachable_host(host), bound)
+
+    def listen_on_socket(self, path: str) -> str:
+        self._server.add_insecure_port(f"unix:{path}")
+        return f"unix:{path}"
+
+    async def start(self) -> None:
+        await self._server.start()
+
+
+@asynccontextmanager
+async def rpc_server(services: Mapping[str, object], keepalive: bool = True) -> AsyncIterator[RpcServer]:
+    """`services` are keyed by their names in the protocol. No `keepalive` suits bots that a debugger may freeze."""
+    server = grpc.aio.server(options=_OPTIONS + _KEEPALIVE if keepalive else _OPTIONS)
+    names = [f"hearts_arena.v1.{name}" for name in services]
+    for name, service in services.items():
+        _REGISTRARS[name](service, server)
+    checks = health.aio.HealthServicer()
+    for name in ("", *names):
+        await checks.set(name, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
+    reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    try:
+        yield RpcServer(server)
+    finally:
+        await server.stop(_STOP_SECONDS)

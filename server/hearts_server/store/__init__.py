@@ -1,0 +1,1 @@
+"""All that lasts or is shared between nodes. Only this package imports redis."""

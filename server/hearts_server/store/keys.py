@@ -1,0 +1,56 @@
+"""Every key that the server uses. They are built from ids alone, never from users' text."""
+
+import re
+
+from hearts_arena.errors import UserError
+
+
+class Keys:
+    """All share one hash tag, so that a script may touch any of them."""
+
+    def __init__(self, prefix: str) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9_.:-]{1,64}", prefix):
+            raise UserError(f"a key prefix is up to 64 letters, digits and _.:- characters, which {prefix!r} is not")
+        self.prefix = at = f"{{{prefix}}}:"
+        self.format = f"{at}format"  # string: the format version
+        self.settings = f"{at}settings"  # hash: name -> value
+        self.ladders = f"{at}ladders"  # hash: folded name -> JSON
+        self.owners = f"{at}owners"  # hash: id -> JSON
+        self.owner_names = f"{at}owner-names"  # hash: folded name -> id
+        self.tokens = f"{at}tokens"  # hash: SHA-256 of a token -> JSON
+        self.leases = f"{at}leases"  # sorted set: node, by the millisecond at which its lease ends
+        self.claims = f"{at}claims"  # hash: running game -> JSON of its node and holders
+        self.holders = f"{at}holders"  # hash: "ladder:owner" -> running games
+        self.games = f"{at}games"  # hash: rated game -> "ladder:number"
+
+    def ladder(self, ladder_id: str) -> "LadderKeys":
+        return LadderKeys(f"{self.prefix}ladder:{ladder_id}:")
+
+    def record(self, game_id: str) -> str:
+        """string: the record's JSON, compressed with zlib"""
+        return f"{self.prefix}record:{game_id}"
+
+    def voided(self, game_id: str) -> str:
+        """string that expires: keeps a delayed claim from reviving the game"""
+        return f"{self.prefix}voided:{game_id}"
+
+
+class LadderKeys:
+    def __init__(self, at: str) -> None:
+        self._at = at
+        self.revision = f"{at}revision"  # string: counts changes to the next three
+        self.bots = f"{at}bots"  # hash: id -> JSON
+        self.versions = f"{at}versions"  # hash: id -> JSON
+        self.labels = f"{at}labels"  # hash: "bot:kind:label" -> version
+        self.results = f"{at}results"  # stream: game number N has the id N-0
+        self.running = f"{at}running"  # hash: version -> running Elo
+        self.conduct = f"{at}conduct"  # hash: version -> JSON of its forfeits in a row and its benching
+        self.checkpoint = f"{at}checkpoint"  # string: a tally of the log so far, which can always be made again
+
+    def bots_of(self, owner_id: str) -> str:
+        """hash: folded name -> bot"""
+        return f"{self._at}owner:{owner_id}:bots"
+
+    def ration_of(self, owner_id: str) -> str:
+        """sorted set that expires: the owner's newest versions, by the second in which they were made"""
+        return f"{self._at}owner:{owner_id}:ration"

@@ -1,0 +1,1 @@
+"""What differs between operating systems: processes, signals, ports and private files."""

@@ -1,0 +1,87 @@
+"""Runs a server until it is told to stop."""
+
+import asyncio
+import signal
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, TypeVar
+
+from hearts_arena.loop import new_loop
+
+_T = TypeVar("_T")
+
+
+@contextmanager
+def on_interrupt(handler: Callable[[], None]) -> Iterator[None]:
+    """Calls `handler` on the first Ctrl-C or SIGTERM, and raises KeyboardInterrupt on the next.
+
+    These are plain handlers, since an event loop on Windows has none of its own.
+    """
+    signals = (signal.SIGINT, signal.SIGTERM)
+
+    def first(number: int, frame: object) -> None:
+        for each in signals:
+            signal.signal(each, signal.default_int_handler)
+        handler()
+
+    previous = {each: signal.signal(each, first) for each in signals}
+    try:
+        yield
+    finally:
+        for each, old in previous.items():
+            signal.signal(each, old)
+
+
+def run_until_stopped(main: Callable[[asyncio.Event], Coroutine[Any, Any, _T]]) -> _T:
+    """Runs `main` on a new event loop. The event that it is given is set by Ctrl-C or SIGTERM."""
+    stop = asyncio.Event()
+    with asyncio.Runner(loop_factory=new_loop) as runner:
+        loop = runner.get_loop()
+
+        def request_stop() -> None:
+            loop.call_soon_threadsafe(stop.set)
+
+        with on_interrupt(request_stop):
+            return runner.run(main(stop))
+
+
+class Background:
+    """Tasks that run beside a body of code. If one of them fails, so does the body."""
+
+    def __init__(self, group: asyncio.TaskGroup) -> None:
+        self._group = group
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    def start(self, work: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]:
+        task = self._group.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    def cancel(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+
+
+@asynccontextmanager
+async def background() -> AsyncIterator[Background]:
+    """Its tasks are cancelled when the body ends. The first failure is raised as it is, not in a group."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = Background(group)
+            yield tasks
+            tasks.cancel()
+    except BaseExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+
+
+async def first_of(*waits: Awaitable[object]) -> None:
+    """Waits until one of these is done, and cancels the rest."""
+    tasks = [asyncio.ensure_future(wait) for wait in waits]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            task.result()
+    finally:
+        for task in tasks:
+            task.cancel()

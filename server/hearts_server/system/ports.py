@@ -1,0 +1,26 @@
+"""Listening on a port, with a plain reason when that fails."""
+
+import errno
+import socket
+
+from hearts_arena.errors import UserError
+
+
+def join_address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def reachable_host(host: str) -> str:
+    """The address at which this machine reaches what listens on `host`."""
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+
+
+def listen(host: str, port: int, flag: str) -> socket.socket:
+    """`flag` is the option by which the user chooses another port."""
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            message = f"port {port} is already in use on {host}: stop what uses it, or choose another with {flag}"
+            raise UserError(f"{message} (0 picks a free one)") from None
+        raise UserError(f"cannot listen on {join_address(host, port)}: {error.strerror}") from None

@@ -1,0 +1,1 @@
+"""One game with its clocks, faults and record. It knows nothing of gRPC, Redis or the time of day."""

@@ -1,0 +1,162 @@
+"""Seats Python bots that are called in this process. Their time is charged when a call returns."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from hearts_arena.bot import GameResult, RoundResult
+from hearts_arena.driver import BotFailure, Driver, Sitting, cards_in
+from hearts_arena.records import Incident, SeatRecord
+from hearts_arena.rules.cards import Card
+from hearts_arena.rules.legality import IllegalMove
+from hearts_server.table.table import FaultKind, Seat
+
+
+class Stopwatch(Protocol):
+    """Times the calls of bots."""
+
+    def start(self, seat: Seat) -> None: ...
+
+    def stop(self) -> float:
+        """The seconds to charge."""
+
+
+class FreeTime:
+    """For the house bots of a referee, whose time is the referee's own."""
+
+    def start(self, seat: Seat) -> None:
+        pass
+
+    def stop(self) -> float:
+        return 0.0
+
+
+class Complaints(Protocol):
+    """Hears of a bot's troubles."""
+
+    def failed(self, seat: Seat, trace: str) -> None: ...
+
+    def faulted(self, seat: Seat, fault: Incident, played: Sequence[Card]) -> None: ...
+
+
+class InlineRoom:
+    """The decisions that wait for inline bots, at any number of tables."""
+
+    def __init__(self, stopwatch: Stopwatch, complaints: Complaints, wake: Callable[[], None] = lambda: None) -> None:
+        self.stopwatch = stopwatch
+        self.complaints = complaints
+        self._wake = wake
+        self._singles: deque[_InlineOccupant] = deque()
+        self._batches: dict[tuple[Driver, bool], list[_InlineOccupant]] = {}
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._singles or self._batches)
+
+    def player(self, identity: SeatRecord, driver: Driver) -> InlinePlayer:
+        return InlinePlayer(identity, driver, self)
+
+    def run(self, most: int) -> None:
+        """Makes up to `most` calls. A bot that takes batches goes last, when the most games wait for it."""
+        singles = self._singles
+        for _ in range(most):
+            if singles:
+                singles.popleft().decide()
+            elif self._batches:
+                driver, passing = key = next(iter(self._batches))
+                self._decide_together(driver, self._batches.pop(key), passing)
+            else:
+                return
+
+    def _queue(self, occupant: _InlineOccupant, driver: Driver, passing: bool) -> None:
+        if driver.batches_passes if passing else driver.batches_plays:
+            self._batches.setdefault((driver, passing), []).append(occupant)
+        else:
+            self._singles.append(occupant)
+        self._wake()
+
+    def _decide_together(self, driver: Driver, occupants: list[_InlineOccupant], passing: bool) -> None:
+        occupants = [occupant for occupant in occupants if occupant.seat.is_due]
+        if not occupants:
+            return
+        seats = [occupant.seat for occupant in occupants]
+        views = [seat.view() for seat in seats]
+        self.stopwatch.start(max(seats, key=lambda seat: seat.time_limit))
+        try:
+            answers = driver.decide_together([occupant.sitting for occupant in occupants], views, passing)
+        except BotFailure as failure:
+            seconds = self.stopwatch.stop()
+            self.complaints.failed(seats[0], failure.trace)
+            for seat in seats:
+                seat.table.fail(seat, FaultKind.ERROR, seconds)
+            return
+        seconds = self.stopwatch.stop()
+        for occupant, answer in zip(occupants, answers, strict=True):
+            # Each game waited for the whole batch, as it would over a network, but only a share of it was thinking.
+            occupant.seat.seconds -= seconds * (1 - 1 / len(seats))
+            occupant.submit(answer, seconds)
+
+
+class InlinePlayer:
+    def __init__(self, identity: SeatRecord, driver: Driver, room: InlineRoom) -> None:
+        self.identity = identity
+        self._driver = driver
+        self._room = room
+
+    def sit(self, seat: Seat) -> _InlineOccupant:
+        return _InlineOccupant(seat, self._driver, self._room)
+
+
+class _InlineOccupant:
+    __slots__ = ("_driver", "_room", "seat", "sitting")
+
+    def __init__(self, seat: Seat, driver: Driver, room: InlineRoom) -> None:
+        self.seat = seat
+        self.sitting = Sitting(driver, seat.seed)
+        self._driver = driver
+        self._room = room
+
+    def prompted(self) -> None:
+        self._room._queue(self, self._driver, self.seat.passing)
+
+    def decide(self) -> None:
+        seat, stopwatch = self.seat, self._room.stopwatch
+        if not seat.is_due:
+            return
+        view = seat.view()
+        stopwatch.start(seat)
+        try:
+            answer = self.sitting.decide(view, seat.passing)
+        except BotFailure as failure:
+            seconds = stopwatch.stop()
+            self._room.complaints.failed(seat, failure.trace)
+            seat.table.fail(seat, FaultKind.ERROR, seconds)
+        else:
+            self.submit(answer, stopwatch.stop())
+
+    def submit(self, answer: object, seconds: float) -> None:
+        seat = self.seat
+        try:
+            cards = cards_in(answer, seat.passing)
+        except IllegalMove as error:
+            seat.table.fail(seat, FaultKind.ILLEGAL, seconds, str(error))
+        else:
+            seat.table.answer(seat, cards, seconds)
+
+    def faulted(self, fault: Incident, played: Sequence[Card]) -> None:
+        self._room.complaints.faulted(self.seat, fault, played)
+
+    def round_over(self, result: RoundResult) -> None:
+        if self._driver.hears_rounds:
+            self._tell(result)
+
+    def game_over(self, result: GameResult) -> None:
+        self._tell(result)
+
+    def _tell(self, result: RoundResult | GameResult) -> None:
+        try:
+            self.sitting.tell(result)
+        except BotFailure as failure:
+            self._room.complaints.failed(self.seat, failure.trace)

@@ -1,0 +1,305 @@
+"""The table that every kind of play shares, so that what a bot meets at home is what it meets in a contest."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Protocol
+
+from hearts_arena.bot import GameResult, RoundResult
+from hearts_arena.house import Low, Steady
+from hearts_arena.records import GameRecord, Incident, RoundRecord, SeatRecord
+from hearts_arena.rules.cards import QUEEN_OF_SPADES, Card
+from hearts_arena.rules.dealing import commitment_of, seat_seed
+from hearts_arena.rules.game import Game
+from hearts_arena.rules.legality import IllegalMove
+from hearts_arena.rules.round import Round
+from hearts_arena.rules.scoring import moon_shooter, places_of
+from hearts_arena.rules.variants import Rules
+from hearts_arena.rules.view import View
+from hearts_server.table.clock import TimeControl
+
+FAULTS_TO_FORFEIT = 3
+_LOW, _STEADY = Low(), Steady()
+
+
+class FaultKind(StrEnum):
+    ILLEGAL = "illegal"
+    ERROR = "error"
+    TIMEOUT = "timeout"
+
+
+class ForfeitKind(StrEnum):
+    FAULTS = "faults"
+    DISCONNECTED = "disconnected"
+    RESIGNED = "resigned"
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """What a game is played under. With no `clock`, nobody times out."""
+
+    rules: Rules = field(default_factory=Rules)
+    clock: TimeControl | None = field(default_factory=TimeControl)
+
+
+class Occupant(Protocol):
+    """Whoever sits in one seat. It is called in the middle of a move, so it takes note and answers afterwards."""
+
+    def prompted(self) -> None:
+        """The seat has a new open decision."""
+
+    def faulted(self, fault: Incident, played: Sequence[Card]) -> None:
+        """The open decision was made for the seat."""
+
+    def round_over(self, result: RoundResult) -> None: ...
+
+    def game_over(self, result: GameResult) -> None: ...
+
+
+class Player(Protocol):
+    """A bot that can take seats."""
+
+    @property
+    def identity(self) -> SeatRecord: ...
+
+    def sit(self, seat: Seat) -> Occupant: ...
+
+
+class Spectator(Protocol):
+    """Sees every card of one game as it is played."""
+
+    def dealt(self, round_: Round) -> None: ...
+
+    def moved(self, round_: Round, seat: int) -> None:
+        """`round_` is as it stands after the seat's pass or play."""
+
+
+class Seat:
+    """One seat's clock and counts. `decisions` is also the id of its latest prompt."""
+
+    __slots__ = (
+        *("allowance", "bank", "decisions", "faults", "forfeited", "identity", "index", "is_due", "moons"),
+        *("occupant", "passing", "queens", "seconds", "seed", "table"),
+    )
+    occupant: Occupant
+
+    def __init__(self, table: Table, index: int, identity: SeatRecord) -> None:
+        clock = table.terms.clock
+        self.table = table
+        self.index = index
+        self.identity = identity
+        self.seed = seat_seed(table.secret, index)
+        self.allowance, self.bank = (clock.allowance, clock.bank) if clock else (math.inf, 0.0)
+        self.is_due = self.passing = self.forfeited = False
+        self.decisions = self.faults = self.queens = self.moons = 0
+        self.seconds = 0.0
+
+    @property
+    def time_limit(self) -> float:
+        """How long the open decision may take in all."""
+        return self.allowance + self.bank
+
+    def view(self) -> View:
+        return self.table.round._view(self.index, self.allowance + self.bank)
+
+
+class Table:
+    """One game. Its driver measures how long each answer took; the table does the rest."""
+
+    def __init__(
+        self,
+        game_id: str,
+        terms: Terms,
+        secret: bytes,
+        players: Sequence[Player],
+        on_over: Callable[[Table], None],
+        spectator: Spectator | None = None,
+    ) -> None:
+        self.id = game_id
+        self.terms = terms
+        self.secret = secret
+        self.over = False
+        self.seats = [Seat(self, index, player.identity) for index, player in enumerate(players)]
+        self._on_over = on_over
+        self._spectator = spectator
+        self._game = Game(terms.rules, secret)
+        self._rounds: list[RoundRecord] = []
+        self._faults: list[Incident] = []
+        self._forfeits: list[Incident] = []
+        for seat, player in zip(self.seats, players, strict=True):
+            seat.occupant = player.sit(seat)
+        self._open_round()
+        self._advance()
+
+    def answer(self, seat: Seat, cards: Sequence[Card], seconds: float) -> None:
+        """Makes the move for the seat's open decision, or a fault of it if it is late or illegal."""
+        if not self._charge(seat, seconds):
+            self._fault(seat, FaultKind.TIMEOUT, self._too_slow())
+            return
+        try:
+            self._move(seat, cards)
+        except IllegalMove as error:
+            self._fault(seat, FaultKind.ILLEGAL, str(error))
+        else:
+            self._advance()
+
+    def fail(self, seat: Seat, kind: FaultKind, seconds: float, detail: str = "") -> None:
+        """Closes the seat's open decision with a fault. Records are public, so `detail` never quotes a bot."""
+        if not self._charge(seat, seconds) or kind is FaultKind.TIMEOUT:
+            self._fault(seat, FaultKind.TIMEOUT, self._too_slow())
+        else:
+            self._fault(seat, kind, detail or "the bot failed to decide")
+
+    def forfeit(self, seat: Seat, kind: ForfeitKind, detail: str) -> None:
+        if self.over or seat.forfeited:
+            return
+        self._mark_forfeit(seat, kind, detail)
+        if seat.is_due:
+            self._move(seat, _house_move(_STEADY, seat))
+            self._advance()
+
+    def abandon(self) -> None:
+        """Stops the game with no result."""
+        self.over = True
+        for seat in self.seats:
+            seat.is_due = False
+
+    def record(self) -> GameRecord:
+        """The record of the finished game."""
+        clock = self.terms.clock
+        return GameRecord(
+            id=self.id,
+            rules=self.terms.rules,
+            allowance=clock.allowance if clock else None,
+            bank=clock.bank if clock else None,
+            seats=tuple(seat.identity for seat in self.seats),
+            commitment=commitment_of(self.secret),
+            secret=self.secret,
+            rounds=tuple(self._rounds),
+            faults=tuple(self._faults),
+            forfeits=tuple(self._forfeits),
+            totals=self._game.totals,
+            places=self._places(),
+        )
+
+    def _places(self) -> tuple[int, ...]:
+        return places_of(self._game.totals, [forfeit.seat for forfeit in self._forfeits])
+
+    def _charge(self, seat: Seat, seconds: float) -> bool:
+        """Returns whether the seat was in time."""
+        seat.seconds += seconds
+        if seconds <= seat.allowance:
+            return True
+        in_time = seconds <= seat.time_limit
+        seat.bank = max(0.0, seat.time_limit - seconds)
+        return in_time
+
+    def _too_slow(self) -> str:
+        assert self.terms.clock is not None
+        return f"no answer within the allowance of {self.terms.clock.allowance:g} s, and the bank is spent"
+
+    def _move(self, seat: Seat, cards: Sequence[Card]) -> None:
+        if seat.passing:
+            self.round.pass_cards(seat.index, cards)
+        elif len(cards) == 1:
+            self.round.play(cards[0])
+        else:
+            raise IllegalMove(f"a play is one card, not {len(cards)}")
+        seat.is_due = False
+        if self._spectator is not None:
+            self._spectator.moved(self.round, seat.index)
+
+    def _incident(self, seat: Seat, kind: str, detail: str) -> Incident:
+        trick = None if self.round.turn is None else len(self.round._tricks)
+        return Incident(seat.index, self.round.number, trick, str(kind), detail)
+
+    def _fault(self, seat: Seat, kind: FaultKind, detail: str) -> None:
+        fault = self._incident(seat, kind, detail)
+        self._faults.append(fault)
+        seat.faults += 1
+        if seat.faults == FAULTS_TO_FORFEIT:
+            self._mark_forfeit(seat, ForfeitKind.FAULTS, f"{FAULTS_TO_FORFEIT} faults in one game")
+        played = _house_move(_LOW, seat)
+        self._move(seat, played)
+        seat.occupant.faulted(fault, played)
+        self._advance()
+
+    def _mark_forfeit(self, seat: Seat, kind: ForfeitKind, detail: str) -> None:
+        seat.forfeited = True
+        self._forfeits.append(self._incident(seat, kind, detail))
+
+    def _ask(self, seat: Seat, passing: bool) -> bool:
+        """Prompts the seat. Returns False if it has forfeited, and its move has therefore been made."""
+        seat.passing = passing
+        if seat.forfeited:
+            self._move(seat, _house_move(_STEADY, seat))
+            return False
+        seat.decisions += 1
+        seat.is_due = True
+        seat.occupant.prompted()
+        return True
+
+    def _advance(self) -> None:
+        """Goes on until a bot has to answer or the game is over."""
+        while not self.over:
+            turn = self.round.turn
+            if turn is not None:
+                if self._ask(self.seats[turn], False):
+                    return
+            elif self.round.over:
+                self._close_round()
+            else:
+                return
+
+    def _open_round(self) -> None:
+        self.round = self._game.round
+        self._dealt = tuple(seat.view().hand for seat in self.seats)
+        if self._spectator is not None:
+            self._spectator.dealt(self.round)
+        if self.round.turn is None:
+            for seat in self.seats:
+                self._ask(seat, True)
+
+    def _close_round(self) -> None:
+        round_, points, totals = self.round, self.round.points, self._game.totals
+        views = [seat.view() for seat in self.seats]
+        tricks = views[0].tricks
+        passed = tuple(view.passed for view in views if view.pass_offset)
+        self._rounds.append(RoundRecord(self._dealt, passed, tuple([c for trick in tricks for c in trick]), points))
+        moon = moon_shooter(tricks)
+        queen = next(trick.winner for trick in tricks if QUEEN_OF_SPADES in trick)
+        for seat in self.seats:
+            seat.moons += seat.index == moon
+            seat.queens += seat.index == queen
+            seat.occupant.round_over(
+                RoundResult(
+                    seat=seat.index, round_number=round_.number, tricks=tricks, points=points, totals=totals, moon=moon
+                )
+            )
+        if self._game.over:
+            self._finish()
+        else:
+            self._open_round()
+
+    def _finish(self) -> None:
+        self.over = True
+        for seat in self.seats:
+            seat.occupant.game_over(
+                GameResult(
+                    game_id=self.id,
+                    seat=seat.index,
+                    seats=tuple(other.identity.bot for other in self.seats),
+                    totals=self._game.totals,
+                    places=self._places(),
+                    faults=tuple(other.faults for other in self.seats),
+                    forfeited=tuple(other.forfeited for other in self.seats),
+                )
+            )
+        self._on_over(self)
+
+
+def _house_move(bot: Low | Steady, seat: Seat) -> Sequence[Card]:
+    return bot.pass_cards(seat.view()) if seat.passing else (bot.play(seat.view()),)
