@@ -160,8 +160,8 @@ def contest(name, first, second, seatings, deals):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--deals", type=int, default=400, help="deals against house:steady")
-    parser.add_argument("--ismcts-deals", type=int, default=60, help="deals against ISMCTSBot; 0 skips it")
+    parser.add_argument("--deals", type=int, default=300, help="deals against house:steady")
+    parser.add_argument("--ismcts-deals", type=int, default=160, help="deals against ISMCTSBot; 0 skips it")
     parser.add_argument("--uct-c", type=float, default=10.0, help="ISMCTSBot's exploration constant")
     parser.add_argument("--samples", default=str(Search.samples))
     parser.add_argument("--seed", type=int, default=1)
