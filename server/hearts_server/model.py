@@ -27,6 +27,7 @@ class Role(StrEnum):
 class VersionKind(StrEnum):
     HOUSE = "house"
     REMOTE = "remote"
+    UPLOADED = "uploaded"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Ladder:
     games_per_owner: int = 512
     bots_per_owner: int = 20
     versions_per_hour: int = 40
+    full_speed_games: int = 5000
+    records_kept: int = 100_000
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class Bot:
     name: str
     active: str
     versions: int
+    retired: bool = False
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from hearts_server.ladder.accounts import Accounts, new_join_code, new_token
 from hearts_server.ladder.arena import Arena
 from hearts_server.model import Caller, Role
 from hearts_server.referee.referee import Referee
-from hearts_server.rpc.ladder import LadderService
-from hearts_server.rpc.play import PlayService
-from hearts_server.rpc.server import rpc_server
+from hearts_server.rpc.play import RefereeService
+from hearts_server.rpc.server import Service, rpc_server
+from hearts_server.rpc.services import ladder_services
 from hearts_server.store.database import DEFAULT_PREFIX
 from hearts_server.store.private_redis import private_redis
 from hearts_server.store.store import Store, open_store
@@ -65,11 +65,11 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         await arena.open()
         tasks.start(referee.run())
 
-        services = {"RefereeService": PlayService(referee, arena), "LadderService": LadderService(arena)}
+        services: list[Service] = [RefereeService(referee, arena), *ladder_services(arena)]
         rpc = await stack.enter_async_context(rpc_server(services))
         address = rpc.listen(options.host, options.port)
         await rpc.start()
-        web = await stack.enter_async_context(web_server(site(arena), web_listener))
+        web = await stack.enter_async_context(web_server(site(arena, options.advertise or address), web_listener))
         stack.push_async_callback(arena.close)
         yield Node(arena, address, web)
 

@@ -156,7 +156,8 @@ class Link:
         """Returns when the referee ends the stream with OK. Raises TimeoutError when it falls silent."""
         self._heard_at, self._silence_allowed = time.monotonic(), _WELCOME_SECONDS
         async with endpoint.aio_channel() as channel:
-            call: Any = RefereeServiceStub(channel).Play(metadata=endpoint.metadata)
+            stub: Any = RefereeServiceStub(channel)
+            call = stub.Play(metadata=endpoint.metadata)
             reader = asyncio.create_task(self._read(call, endpoint))
             writer = asyncio.create_task(self._write(call))
             try:

@@ -104,7 +104,7 @@ class Runner:
 
     def _read(self, arrival: Arrival) -> None:
         arrived, response = arrival
-        welcome = None
+        ended_meanwhile: set[str] = set()
         for event in response.events:
             kind = event.WhichOneof("kind")
             if kind == "prompt":
@@ -115,11 +115,12 @@ class Runner:
                 self._game_started(event.game_started.game_id)
             elif kind not in ("heartbeat", None) and self._note(kind, event):
                 self._listener.heard(event)
-                welcome = event.welcome if kind == "welcome" else welcome
-        if welcome is not None:
-            for game_id in self._running.difference(welcome.game_ids):
-                self._drop(game_id)
-                self._awaited.discard(game_id)
+                if kind == "welcome":
+                    ended_meanwhile = self._awaited.difference(event.welcome.game_ids)
+        # Only now, since their closing events may have followed the welcome.
+        for game_id in ended_meanwhile:
+            self._drop(game_id)
+            self._awaited.discard(game_id)
 
     def _note(self, kind: str | None, event: pb.Event) -> bool:
         """Updates the books for one of the rarer events, and returns whether it is news."""

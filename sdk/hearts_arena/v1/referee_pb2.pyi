@@ -421,7 +421,9 @@ class Welcome(google.protobuf.message.Message):
 
     @property
     def game_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """This instance's running games. Once the rest of this response is handled, drop any other game."""
+        """This instance's running games. Any other that the bot had has ended, and its closing events follow in this same
+        response if Hello asked for them.
+        """
 
     @property
     def fallback_addresses(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:

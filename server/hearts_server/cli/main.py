@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from hearts_arena.errors import UserError
-from hearts_server.cli import connect, demo, join, ladder, output, play, referee, serve
+from hearts_server.cli import demo, online, output, play, referee, serve, watching
 
 app = typer.Typer(
     name="hearts",
@@ -21,12 +21,11 @@ for command in (
     demo.demo,
     play.play,
     referee.referee,
-    join.join,
-    connect.connect,
-    ladder.ladder,
     serve.serve,
 ):
     app.command()(command)
+online.register(app)
+watching.register(app)
 
 
 def _show_version(asked: bool) -> None:

@@ -29,7 +29,7 @@ def referee(
     from hearts_server.local.open_lobby import OpenLobby
     from hearts_server.local.record_file import recorder
     from hearts_server.referee.referee import Referee
-    from hearts_server.rpc.play import PlayService
+    from hearts_server.rpc.play import RefereeService
     from hearts_server.rpc.server import rpc_server
     from hearts_server.system.lifetime import background, run_until_stopped
 
@@ -50,7 +50,7 @@ def referee(
     async def run(stop: asyncio.Event) -> None:
         judge, finished = Referee(), asyncio.Queue[Table]()
         lobby = OpenLobby(judge, terms, finished.put_nowait, fill=not wait, seed=seed, games=games)
-        services = {"RefereeService": PlayService(judge, lobby)}
+        services = [RefereeService(judge, lobby)]
         async with rpc_server(services, keepalive=terms.clock is not None) as rpc, background() as tasks:
             for work in (report(finished), judge.run(), lobby.room.run()):
                 tasks.start(work)

@@ -19,7 +19,6 @@ from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.ladder.lease import Lease
 from hearts_server.ladder.scoreboard import Scoreboard
 from hearts_server.ladder.settlement import Settler
-from hearts_server.ladder.standings import PROVISIONAL_GAMES
 from hearts_server.matchmaking import Entrant, Matchmaker
 from hearts_server.model import ANCHOR, HOUSE_OWNER, Ladder, VersionKind, new_game_id
 from hearts_server.referee.referee import Referee, sessions_at
@@ -56,7 +55,6 @@ class Floor:
         settler: Settler,
         tasks: Background,
     ) -> None:
-        self.ladder = ladder
         self.scoreboard = Scoreboard(store, ladder, house[ANCHOR].identity.version_id, self._rate_entrants)
         self.games_to_start = math.inf
         self._house = house
@@ -71,6 +69,14 @@ class Floor:
         self._benched: dict[str, float] = {}
         self._told_of_bench: dict[Session, object] = {}
 
+    @property
+    def ladder(self) -> Ladder:
+        return self.scoreboard.ladder
+
+    @property
+    def connected_versions(self) -> set[str]:
+        return {session.identity.version_id for session in self._room.entrants if session.outbox is not None}
+
     async def open(self) -> None:
         await self.scoreboard.load()
         self._tasks.start(self.scoreboard.run())
@@ -83,7 +89,7 @@ class Floor:
     def changed(self, session: Session) -> None:
         owner = session.admission.owner
         if session not in self._room.entrants:
-            self._room.add(session, self._rated(Entrant(session.identity.version_id, owner)))
+            self._room.add(session, self.scoreboard.rated(Entrant(session.identity.version_id, owner)))
             self._owned[owner].add(session)
         self._offer(owner)
 
@@ -130,14 +136,7 @@ class Floor:
 
     def _rate_entrants(self) -> None:
         for entrant in self._room.entrants.values():
-            self._rated(entrant)
-
-    def _rated(self, entrant: Entrant) -> Entrant:
-        if estimate := self.scoreboard.estimates.get(entrant.version):
-            entrant.rating, entrant.margin = estimate
-        totals = self.scoreboard.tally.totals.get(entrant.version)
-        entrant.provisional = totals is None or totals.games < PROVISIONAL_GAMES
-        return entrant
+            self.scoreboard.rated(entrant)
 
     def _start(self, lineup: Lineup) -> None:
         self._tasks.start(self._claim_and_open(lineup))
@@ -166,7 +165,7 @@ class Floor:
         def on_over(table: Table) -> None:
             for session in sessions_at(table).values():
                 self._room.game_took(session, self._referee.clock.now() - started)
-            self._settler.settle(self.ladder.id, table, self._bench_offenders)
+            self._settler.settle(self.ladder, table, self._bench_offenders)
 
         def on_void(table: Table) -> None:
             self._settler.void(game_id)

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from hearts_server.errors import Unavailable
-from hearts_server.ladder.standings import Standings, rank
+from hearts_server.ladder.standings import PROVISIONAL_GAMES, Standings, rank
+from hearts_server.matchmaking import Entrant
 from hearts_server.model import Directory, Ladder
 from hearts_server.rating.fit import Estimate, fit
 from hearts_server.rating.tally import Tally
@@ -27,7 +28,7 @@ class Scoreboard:
         self.tally = Tally()
         self.estimates: dict[str, Estimate] = {}
         self._store = store
-        self._ladder = ladder
+        self.ladder = ladder
         self._anchor = anchor
         self._on_fit = on_fit
         self._standings: Standings | None = None
@@ -43,8 +44,16 @@ class Scoreboard:
             self._standings = rank(self.directory, self.tally, self.estimates)
         return self._standings
 
+    def rated(self, entrant: Entrant) -> Entrant:
+        """Gives an entrant what the matchmaker needs to know of its version."""
+        if estimate := self.estimates.get(entrant.version):
+            entrant.rating, entrant.margin = estimate
+        totals = self.tally.totals.get(entrant.version)
+        entrant.provisional = totals is None or totals.games < PROVISIONAL_GAMES
+        return entrant
+
     async def load(self) -> None:
-        if checkpoint := await self._store.games.checkpoint(self._ladder.id):
+        if checkpoint := await self._store.games.checkpoint(self.ladder.id):
             self.tally = Tally.load(checkpoint)
             self._checkpointed = self.tally.games
         await self.catch_up()
@@ -63,7 +72,7 @@ class Scoreboard:
                 await self._read()
                 if self.tally.games - self._checkpointed >= _GAMES_PER_CHECKPOINT:
                     self._checkpointed = self.tally.games
-                    await self._store.games.save_checkpoint(self._ladder.id, self.tally.dump())
+                    await self._store.games.save_checkpoint(self.ladder.id, self.tally.dump())
             if self._fitting is None and time.monotonic() >= self._rest_until:
                 self._fitting = asyncio.create_task(self._fit())
             if self._fitting is not None and (await asyncio.wait([self._fitting], timeout=_FIT_WAIT_SECONDS))[0]:
@@ -72,15 +81,17 @@ class Scoreboard:
 
     async def _read(self) -> None:
         async with self._lock:
-            while results := await self._store.games.results(self._ladder.id, self.tally.games, _RESULTS_PER_READ):
+            while results := await self._store.games.results(self.ladder.id, self.tally.games, _RESULTS_PER_READ):
                 for result in results:
                     self.tally.add(result)
                 self._standings = None
                 if len(results) < _RESULTS_PER_READ:
                     break
             # Read second, so that it knows every version in the tally.
-            if await self._store.ladders.revision(self._ladder.id) != self.directory.revision:
-                self.directory = await self._store.ladders.directory(self._ladder.id)
+            if await self._store.ladders.revision(self.ladder.id) != self.directory.revision:
+                directory = await self._store.ladders.directory(self.ladder.id)
+                (self.ladder,) = [each for each in await self._store.ladders.all() if each.id == self.ladder.id]
+                self.directory = directory
                 self._standings = None
 
     async def _fit(self) -> None:
@@ -88,7 +99,7 @@ class Scoreboard:
         if state == self._fitted:
             return
         predecessors = {version.id: version.predecessor for version in self.directory.versions.values()}
-        players, started = self._ladder.terms.rules.players, time.monotonic()
+        players, started = self.ladder.terms.rules.players, time.monotonic()
         estimates = await asyncio.to_thread(fit, self.tally.pairs.copy(), predecessors, self._anchor, players)
         self._rest_until = started + (time.monotonic() - started) / _FIT_SHARE
         if self._fitted is None or state > self._fitted:

@@ -7,6 +7,7 @@ from typing import TypeVar
 from hearts_arena.records import record_to_json
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.errors import Unavailable
+from hearts_server.model import Ladder
 from hearts_server.rating.results import SeatResult
 from hearts_server.referee import events
 from hearts_server.referee.referee import sessions_at
@@ -25,8 +26,8 @@ class Settler:
         self._tasks = tasks
         self._pending: set[asyncio.Task[None]] = set()
 
-    def settle(self, ladder_id: str, table: Table, then: Callable[[Settlement], None]) -> None:
-        self._keep(self._tasks.start(self._settle(ladder_id, table, then)))
+    def settle(self, ladder: Ladder, table: Table, then: Callable[[Settlement], None]) -> None:
+        self._keep(self._tasks.start(self._settle(ladder, table, then)))
 
     def void(self, game_id: str) -> asyncio.Task[None]:
         return self._keep(self._tasks.start(_until_stored(lambda: self._store.games.void(game_id))))
@@ -42,7 +43,7 @@ class Settler:
         task.add_done_callback(self._pending.discard)
         return task
 
-    async def _settle(self, ladder_id: str, table: Table, then: Callable[[Settlement], None]) -> None:
+    async def _settle(self, ladder: Ladder, table: Table, then: Callable[[Settlement], None]) -> None:
         record = table.record()
         seats = [
             SeatResult(
@@ -52,7 +53,7 @@ class Settler:
             for seat, place, total in zip(table.seats, record.places, record.totals, strict=True)
         ]
         text, rounds = record_to_json(record), len(record.rounds)
-        settlement = await _until_stored(lambda: self._store.games.settle(ladder_id, table.id, rounds, seats, text))
+        settlement = await _until_stored(lambda: self._store.games.settle(ladder.id, table.id, rounds, seats, text))
         if settlement is not None:
             then(settlement)
         for index, session in sessions_at(table).items():

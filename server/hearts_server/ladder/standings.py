@@ -41,7 +41,7 @@ class Standings:
 def rank(directory: Directory, tally: Tally, estimates: Mapping[str, Estimate]) -> Standings:
     """Each bot's active version by fitted Elo. Luck is not for sale, so the provisional and absent come last."""
     entries = []
-    for bot in directory.bots.values():
+    for bot in (bot for bot in directory.bots.values() if not bot.retired):
         totals, estimate = tally.totals.get(bot.active, Totals()), estimates.get(bot.active, _NOT_YET_FITTED)
         provisional = totals.games < PROVISIONAL_GAMES
         # Measured against the ladder's last game, so that one at rest keeps its order.

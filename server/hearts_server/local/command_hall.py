@@ -19,7 +19,7 @@ from hearts_server.local.commands import bot_environment, start_command
 from hearts_server.local.fixtures import Fixture
 from hearts_server.referee.referee import Referee
 from hearts_server.referee.session import Admission, Session
-from hearts_server.rpc.play import PlayService
+from hearts_server.rpc.play import RefereeService
 from hearts_server.rpc.server import rpc_server
 from hearts_server.system.processes import stop_child
 from hearts_server.table.inline import Complaints, Stopwatch
@@ -54,7 +54,7 @@ class _CommandHall:
 
     @asynccontextmanager
     async def hosting(self, contestants: Sequence[Contestant], tables: int) -> AsyncIterator[None]:
-        async with rpc_server({"RefereeService": PlayService(self._referee, self)}, keepalive=False) as rpc:
+        async with rpc_server([RefereeService(self._referee, self)], keepalive=False) as rpc:
             address = rpc.listen("127.0.0.1", 0)
             await rpc.start()
             self._timer = asyncio.create_task(self._referee.run())

@@ -2,8 +2,11 @@
 
 from dataclasses import asdict
 
+import grpc
+
 from hearts_arena.errors import UserError
 from hearts_arena.v1 import ladder_pb2 as pb
+from hearts_arena.v1.ladder_pb2_grpc import add_LadderServiceServicer_to_server
 from hearts_server.ladder.arena import Arena
 from hearts_server.rpc.calls import Context, refusing
 
@@ -14,6 +17,9 @@ MAX_PAGE = 1000
 class LadderService:
     def __init__(self, arena: Arena) -> None:
         self._arena = arena
+
+    def add_to(self, server: grpc.aio.Server) -> None:
+        add_LadderServiceServicer_to_server(self, server)  # type: ignore[arg-type]
 
     @refusing
     async def Join(self, request: pb.JoinRequest, context: Context) -> pb.JoinResponse:

@@ -8,6 +8,7 @@ from google.protobuf.message import DecodeError
 
 from hearts_arena.errors import UserError
 from hearts_arena.v1 import referee_pb2 as pb
+from hearts_arena.v1.referee_pb2_grpc import add_RefereeServiceServicer_to_server
 from hearts_server.errors import Unavailable
 from hearts_server.referee.outbox import Outbox
 from hearts_server.referee.referee import Lobby, Referee
@@ -21,10 +22,13 @@ _LAST_WRITE_SECONDS = 2.0
 _ENDED = f"the bot's side of the stream has ended, or it sent a message over the limit of {MAX_MESSAGE_BYTES >> 20} MiB"
 
 
-class PlayService:
+class RefereeService:
     def __init__(self, referee: Referee, lobby: Lobby) -> None:
         self._referee = referee
         self._lobby = lobby
+
+    def add_to(self, server: grpc.aio.Server) -> None:
+        add_RefereeServiceServicer_to_server(self, server)  # type: ignore[arg-type]
 
     @refusing
     async def Play(self, requests: object, context: Context) -> None:
@@ -68,12 +72,12 @@ async def _hello(context: Context) -> pb.Hello:
 
 async def _next_request(context: Context) -> pb.PlayRequest | None:
     try:
-        request: pb.PlayRequest = await context.read()
+        request = await context.read()
     except DecodeError:
         raise UserError("a message could not be read as a PlayRequest") from None
     except grpc.aio.BaseError:
         return None
-    return None if request is grpc.aio.EOF else request
+    return request if isinstance(request, pb.PlayRequest) else None
 
 
 async def _write(context: Context, session: Session, outbox: Outbox) -> None:

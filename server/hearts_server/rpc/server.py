@@ -1,23 +1,18 @@
 """The gRPC server, with the options that it cannot do without."""
 
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Protocol
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from hearts_arena.errors import UserError
-from hearts_arena.v1 import ladder_pb2_grpc, referee_pb2_grpc
 from hearts_server.rpc.play import MAX_MESSAGE_BYTES
 from hearts_server.system import ports
 
 _STOP_SECONDS = 3.0
-_REGISTRARS: dict[str, Callable[[Any, Any], None]] = {
-    "RefereeService": referee_pb2_grpc.add_RefereeServiceServicer_to_server,
-    "LadderService": ladder_pb2_grpc.add_LadderServiceServicer_to_server,
-}
 _OPTIONS = [
     ("grpc.so_reuseport", 0),  # Otherwise a second server silently shares the port.
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
@@ -34,6 +29,12 @@ _KEEPALIVE = [
     ("grpc.keepalive_timeout_ms", 5000),
     ("grpc.http2.ping_timeout_ms", 5000),
 ]
+
+
+class Service(Protocol):
+    """Its class has the name that the service has in the protocol."""
+
+    def add_to(self, server: grpc.aio.Server) -> None: ...
 
 
 class RpcServer:
@@ -58,12 +59,12 @@ class RpcServer:
 
 
 @asynccontextmanager
-async def rpc_server(services: Mapping[str, object], keepalive: bool = True) -> AsyncIterator[RpcServer]:
-    """`services` are keyed by their names in the protocol. No `keepalive` suits bots that a debugger may freeze."""
+async def rpc_server(services: Sequence[Service], keepalive: bool = True) -> AsyncIterator[RpcServer]:
+    """No `keepalive` suits bots that a debugger may freeze."""
     server = grpc.aio.server(options=_OPTIONS + _KEEPALIVE if keepalive else _OPTIONS)
-    names = [f"hearts_arena.v1.{name}" for name in services]
-    for name, service in services.items():
-        _REGISTRARS[name](service, server)
+    names = [f"hearts_arena.v1.{type(service).__name__}" for service in services]
+    for service in services:
+        service.add_to(server)
     checks = health.aio.HealthServicer()
     for name in ("", *names):
         await checks.set(name, health_pb2.HealthCheckResponse.SERVING)

@@ -30,6 +30,14 @@ class LadderStore:
         db = self._db
         await db.call(db.redis.hsetnx(db.keys.ladders, folded(ladder.name), json.dumps(asdict(ladder))))
 
+    async def save(self, ladder: Ladder) -> None:
+        """Replaces a ladder's settings. The nodes notice by its revision."""
+        db = self._db
+        writes = db.redis.pipeline(transaction=True).hset(
+            db.keys.ladders, folded(ladder.name), json.dumps(asdict(ladder))
+        )
+        await db.call(writes.incr(db.keys.ladder(ladder.id).revision).execute())
+
     async def all(self) -> list[Ladder]:
         stored = await self._db.call(self._db.redis.hvals(self._db.keys.ladders))
         return sorted(map(_ladder, stored), key=lambda ladder: ladder.name)

@@ -2,12 +2,13 @@
 
 import asyncio
 import signal
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, TypeVar
 
 from hearts_arena.loop import new_loop
 
+_CANCEL_SECONDS = 1.0
 _T = TypeVar("_T")
 
 
@@ -58,9 +59,12 @@ class Background:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    def cancel(self) -> None:
-        for task in self._tasks:
-            task.cancel()
+    async def stop(self) -> None:
+        # Again and again, because on Python 3.11 a wait that is just ending, as in a Redis call, can swallow one.
+        while self._tasks:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.wait(self._tasks, timeout=_CANCEL_SECONDS)
 
 
 @asynccontextmanager
@@ -69,19 +73,9 @@ async def background() -> AsyncIterator[Background]:
     try:
         async with asyncio.TaskGroup() as group:
             tasks = Background(group)
-            yield tasks
-            tasks.cancel()
+            try:
+                yield tasks
+            finally:
+                await tasks.stop()
     except BaseExceptionGroup as failures:
         raise failures.exceptions[0] from None
-
-
-async def first_of(*waits: Awaitable[object]) -> None:
-    """Waits until one of these is done, and cancels the rest."""
-    tasks = [asyncio.ensure_future(wait) for wait in waits]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        for task in done:
-            task.result()
-    finally:
-        for task in tasks:
-            task.cancel()

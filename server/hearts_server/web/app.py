@@ -10,7 +10,7 @@ from starlette.routing import Route
 from hearts_server.ladder.arena import Arena
 
 
-def site(arena: Arena) -> Starlette:
+def site(arena: Arena, grpc_address: str) -> Starlette:
     async def standings(request: Request) -> JSONResponse:
         current = (await arena.floor("")).scoreboard.standings
         return JSONResponse({"games": current.games, "standings": [asdict(row) for row in current.rows]})

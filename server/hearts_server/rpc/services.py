@@ -1,0 +1,9 @@
+"""The services through which people join, watch and organise."""
+
+from hearts_server.ladder.arena import Arena
+from hearts_server.rpc.ladder import LadderService
+from hearts_server.rpc.server import Service
+
+
+def ladder_services(arena: Arena) -> list[Service]:
+    return [LadderService(arena)]
