@@ -1,0 +1,63 @@
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from hearts_server.node import NodeOptions, running_node
+from hearts_server.store.private_redis import private_redis
+from hearts_server.store.store import open_store
+from tests.support.commands import Processes
+from tests.support.streams import Bots
+
+
+@pytest.fixture(autouse=True)
+def clean_surroundings(tmp_path, monkeypatch):
+    """No test sees the developer's logins, and none leaves the working folder changed."""
+    for name in [name for name in os.environ if name.startswith("HEARTS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HEARTS_CONFIG", str(tmp_path / "config"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def redis_url():
+    """A real Redis. Tests keep apart by their key prefixes."""
+    with tempfile.TemporaryDirectory(prefix="hearts-") as data, private_redis(Path(data)) as url:
+        yield url
+
+
+@pytest.fixture
+def prefix():
+    return f"test-{secrets.token_hex(4)}"
+
+
+@pytest.fixture
+async def store(redis_url, prefix):
+    async with open_store(redis_url, prefix) as opened:
+        yield opened
+
+
+@pytest.fixture
+def start_node(redis_url, prefix, tmp_path):
+    """`async with start_node() as node` runs a node in this process, on real sockets."""
+    return lambda **options: running_node(
+        NodeOptions(**{"data": tmp_path / "data", "redis": redis_url, "prefix": prefix, **options})
+    )
+
+
+@pytest.fixture
+async def bots():
+    """Makes bots that speak the protocol with no SDK."""
+    made = Bots()
+    yield made
+    await made.close()
+
+
+@pytest.fixture
+def processes(tmp_path):
+    """Starts `hearts` commands in the background."""
+    started = Processes(tmp_path)
+    yield started
+    started.stop_all()

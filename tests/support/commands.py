@@ -1,0 +1,140 @@
+"""Runs the `hearts` command as a user would: in a process of its own."""
+
+import json
+import os
+import signal
+import subprocess
+import textwrap
+from pathlib import Path
+
+from hearts_server.system.processes import HEARTS, start_child, stop_child
+from tests.support.waiting import until
+
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLES = ROOT / "examples"
+
+
+def hearts(*arguments, status=0, input="", env=None, encoding="utf-8"):
+    done = subprocess.run(
+        [*HEARTS, *map(str, arguments)],
+        input=input,
+        capture_output=True,
+        encoding=encoding,
+        env={**os.environ, "PYTHONIOENCODING": encoding, **(env or {})},
+        timeout=170,
+        check=False,
+    )
+    assert done.returncode == status, f"exit status {done.returncode}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def hearts_json(*arguments, **options):
+    return json.loads(hearts(*arguments, "--json", **options).stdout)
+
+
+def refusal(*arguments, status=1, **options):
+    """What a command that must fail says. It never shows our own traceback."""
+    message = hearts(*arguments, status=status, **options).stderr
+    assert "hearts_server/" not in message, message
+    return message
+
+
+def write_bot(path, play="return view.legal[0]", pass_cards="return view.hand[-3:]", top="", members=""):
+    """Writes a bot file from the bodies of its methods."""
+
+    def indented(text, depth):
+        return textwrap.indent(textwrap.dedent(text).strip("\n"), "    " * depth)
+
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(
+        f"from hearts_arena import Bot\n{indented(top, 0)}\n\nclass MyBot(Bot):\n{indented(members, 1)}\n"
+        f"    def pass_cards(self, view):\n{indented(pass_cards, 2)}\n"
+        f"    def play(self, view):\n{indented(play, 2)}\n",
+        encoding="utf-8",
+    )
+    return path
+
+
+def descendants(pid):
+    """The ids of all live processes below one."""
+    listing = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True, check=True).stdout
+    pairs = [tuple(map(int, line.split())) for line in listing.splitlines()]
+    found = [pid]
+    for parent in found:
+        found += [child for child, its_parent in pairs if its_parent == parent]
+    return found[1:]
+
+
+def is_alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True, check=False).stdout
+    return bool(state.strip()) and not state.strip().startswith("Z")
+
+
+class Running:
+    def __init__(self, arguments, logs, env):
+        self._out, self._err = logs.with_suffix(".out"), logs.with_suffix(".err")
+        with self._out.open("wb") as out, self._err.open("wb") as err:
+            command = [*HEARTS, *map(str, arguments)]
+            self.process = start_child(command, stdout=out, stderr=err, env={**os.environ, **(env or {})})
+        self.pid = self.process.pid
+
+    @property
+    def stdout(self):
+        return self._out.read_text(errors="replace")
+
+    @property
+    def stderr(self):
+        return self._err.read_text(errors="replace")
+
+    @property
+    def json_lines(self):
+        return [json.loads(line) for line in self.stdout.split("\n")[:-1]]
+
+    def expect(self, condition):
+        """Waits for a condition, and fails at once if the process ends first."""
+
+        def holds():
+            ended = self.process.poll() is not None
+            value = condition()
+            assert value or not ended, f"it ended with status {self.process.returncode}\n{self.stdout}\n{self.stderr}"
+            return value
+
+        return until(holds)
+
+    def ready(self):
+        """The first line of `serve --json` or `referee --json`."""
+        return self.expect(lambda: self.json_lines)[0]
+
+    def signal(self, number=signal.SIGINT):
+        self.process.send_signal(number)
+
+    def ends(self, status=0):
+        assert self.process.wait(120) == status, f"{self.stdout}\n{self.stderr}"
+        return self
+
+
+class Processes:
+    def __init__(self, folder):
+        self._folder = folder
+        self._started = []
+
+    def start(self, *arguments, env=None):
+        self._started.append(Running(arguments, self._folder / f"process-{len(self._started)}", env))
+        return self._started[-1]
+
+    def serve(self, *arguments, port=0, **options):
+        """A node, with a private Redis unless `--redis` is given. It gets the attributes `grpc` and `web`."""
+        data = self._folder / "data"
+        node = self.start("serve", "--data", data, "--port", port, "--web-port", 0, "--json", *arguments, **options)
+        node.grpc, node.web = node.ready()["grpc"], node.ready()["web"]
+        return node
+
+    def referee(self, *arguments, port=0, **options):
+        referee = self.start("referee", "--port", port, "--json", *arguments, **options)
+        referee.grpc = referee.ready()["grpc"]
+        return referee
+
+    def stop_all(self):
+        for running in reversed(self._started):
+            stop_child(running.process, patience=0)

@@ -1,0 +1,64 @@
+"""Positions and games for tests of the rules."""
+
+import itertools
+from pathlib import Path
+
+import pytest
+
+from hearts_arena import Card, Round, Rules
+
+VARIANTS = [
+    Rules(players, *switches) for players in (3, 4, 5, 6) for switches in itertools.product((False, True), repeat=4)
+]
+
+
+def shared_data(name):
+    path = Path(__file__).resolve().parents[3] / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"the outside data ../shared/data/{name} is not here")
+    return path
+
+
+def cards(text):
+    return tuple(sorted(map(Card, text.split())))
+
+
+def deck_of(rules):
+    removed = {3: "2D", 4: "", 5: "2C 2D", 6: "2C 3C 2D 3D"}[rules.players].split()
+    return [card for card in map(Card.from_id, range(52)) if card not in removed]
+
+
+def deal(rng, rules):
+    """Half of these deals are lopsided, with long suits and many voids, which is where the rare rules apply."""
+    deck, size = deck_of(rules), len(deck_of(rules)) // rules.players
+    rng.shuffle(deck)
+    if rng.random() < 0.5:
+        order, blur = dict(zip("CDHS", rng.sample(range(4), 4), strict=True)), rng.choice([0.5, 1.05, 1.3, 2])
+        queen_with_hearts = rng.random() < 0.5
+        deck.sort(key=lambda c: order["H" if c == "QS" and queen_with_hearts else c.suit] + blur * rng.random())
+    hands = [deck[seat * size : (seat + 1) * size] for seat in range(rules.players)]
+    rng.shuffle(hands)
+    return hands
+
+
+def random_moves(round_, rng):
+    """Plays a round out at random, and yields before each move and at the end."""
+    players = round_.rules.players
+    if round_.phase == "pass":
+        for seat in rng.sample(range(players), players):
+            yield
+            round_.pass_cards(seat, rng.sample(round_.view(seat).hand, 3))
+    while not round_.over:
+        yield
+        round_.play(rng.choice(round_.legal()))
+    yield
+
+
+def random_round(rng, rules):
+    return Round(deal(rng, rules), rules, rng.randrange(12))
+
+
+def finish(round_, rng):
+    for _ in random_moves(round_, rng):
+        pass
+    return round_

@@ -1,0 +1,17 @@
+"""Ladders that suit a test."""
+
+from hearts_server.model import DEFAULT_LADDER, Ladder, new_id
+from hearts_server.table.clock import TimeControl
+from hearts_server.table.table import Terms
+from tests.support.streams import ONE_ROUND
+
+
+async def quick_ladder(store, name=DEFAULT_LADDER, rules=ONE_ROUND, clock=(20, 20), **settings):
+    """Games of about one round. Made before a node starts, it is that node's default ladder."""
+    ladder = Ladder(new_id(), name, Terms(rules, TimeControl(*clock)), **settings)
+    await store.ladders.add(ladder)
+    return ladder
+
+
+async def logged(store, ladder):
+    return await store.games.results(ladder.id, 0, 100_000)

@@ -1,0 +1,51 @@
+"""Imports point one way."""
+
+import ast
+import subprocess
+import sys
+
+from tests.support.commands import ROOT
+
+# A module may import from its own layer and those before it.
+LAYERS = [
+    {"errors", "system", "table", "rating", "matchmaking", "model"},
+    {"store"},
+    {"referee", "ladder", "hosting"},
+    {"rpc", "web"},
+    {"node", "local"},
+    {"cli", "__main__"},
+]
+PURE = ("hearts_arena.rules", "hearts_server.table", "hearts_server.rating", "hearts_server.matchmaking")
+
+
+def imports():
+    for top in ("sdk", "server"):
+        for path in (ROOT / top).rglob("*.py"):
+            module = ".".join(path.relative_to(ROOT / top).with_suffix("").parts)
+            for node in ast.walk(ast.parse(path.read_bytes())):
+                if isinstance(node, ast.Import):
+                    yield from ((module, alias.name) for alias in node.names)
+                elif isinstance(node, ast.ImportFrom):
+                    yield from ((module, f"{node.module}.{alias.name}") for alias in node.names)
+
+
+def layer(module):
+    (number,) = [number for number, parts in enumerate(LAYERS) if module.split(".")[1] in parts]
+    return number
+
+
+def test_imports_point_one_way():
+    found = list(imports())
+    for module, imported in found:
+        top = imported.partition(".")[0]
+        if top == "hearts_server":
+            assert module.startswith("hearts_server.") and layer(imported) <= layer(module), (module, imported)
+        assert top != "redis" or module.startswith("hearts_server.store."), module
+        assert top not in ("grpc", "asyncio", "time", "os") or not module.startswith(PURE), (module, imported)
+    assert len(found) > 500
+
+
+def test_help_and_local_play_load_no_heavy_library():
+    heavy = "{'grpc', 'redis', 'numpy', 'starlette', 'asyncio'}"
+    code = f"import sys, hearts_server.cli.main, hearts_server.cli.series; print({heavy} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
