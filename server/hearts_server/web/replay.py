@@ -1,0 +1,89 @@
+"""Turns a record into what the viewer shows. Records can come from anyone, so each is played through the rules."""
+
+import os
+import shlex
+import subprocess
+from dataclasses import asdict
+from typing import Any
+
+from hearts_arena.records import GameRecord, Incident, RecordError, RoundRecord
+from hearts_arena.rules.legality import IllegalMove
+from hearts_arena.rules.round import Round
+from hearts_arena.rules.scoring import moon_shooter, places_of
+from hearts_arena.rules.variants import MAX_ROUNDS, Rules, pass_offset
+from hearts_arena.text import printable
+
+
+def replay_of(record: GameRecord) -> dict[str, Any]:
+    """Raises `RecordError` for a game that cannot have been played. Rounds and tricks count from 1; 0 is the pass."""
+    try:
+        rounds = _rounds(record)
+    except ValueError as error:
+        raise RecordError(f"game {printable(record.id[:64])} cannot be replayed: {error}") from None
+    return {
+        "rules": asdict(record.rules),
+        "seats": [{"bot": printable(seat.bot), "owner": printable(seat.owner)} for seat in record.seats],
+        "rounds": rounds,
+        "faults": [_incident(fault) for fault in record.faults],
+        "forfeits": [_incident(forfeit) for forfeit in record.forfeits],
+        "totals": record.totals,
+        "places": record.places,
+    }
+
+
+def shell_words(*words: str) -> str:
+    """As this machine's shell needs them."""
+    safe = [printable(word) for word in words]
+    return subprocess.list2cmdline(safe) if os.name == "nt" else shlex.join(safe)
+
+
+def _rounds(record: GameRecord) -> list[dict[str, Any]]:
+    if not 1 <= len(record.rounds) <= MAX_ROUNDS:
+        raise ValueError(f"it has {len(record.rounds)} rounds, and a game has from 1 to {MAX_ROUNDS}")
+    rounds, totals = [], (0,) * record.rules.players
+    for number, played in enumerate(record.rounds):
+        try:
+            shown = _round(played, record.rules, number)
+        except (IllegalMove, ValueError) as error:
+            raise ValueError(f"in round {number + 1}, {error}") from None
+        totals = tuple(map(sum, zip(totals, played.points, strict=True)))
+        rounds.append({**shown, "totals": totals})
+    if totals != record.totals:
+        raise ValueError(f"its rounds add up to {totals}, and it gives the totals as {record.totals}")
+    if (places := places_of(totals, {forfeit.seat for forfeit in record.forfeits})) != record.places:
+        raise ValueError(f"its totals give the places {places}, and it gives them as {record.places}")
+    return rounds
+
+
+def _round(played: RoundRecord, rules: Rules, number: int) -> dict[str, Any]:
+    round_ = Round(played.dealt, rules, number)
+    for seat, cards in enumerate(played.passed):
+        round_.pass_cards(seat, cards)
+    for card in played.plays:
+        round_.play(card)
+    if not round_.over:
+        raise ValueError("the play stops before the last trick")
+    if round_.points != played.points:
+        raise ValueError(f"the play scores {round_.points}, and the record says {played.points}")
+    tricks = round_.view(0).tricks
+    return {
+        "dealt": played.dealt,
+        "passed": played.passed,
+        "pass_offset": pass_offset(rules, number),
+        "tricks": [
+            {"leader": trick.leader, "cards": tuple(trick), "winner": trick.winner, "points": trick.points}
+            for trick in tricks
+        ],
+        "points": played.points,
+        "moon": moon_shooter(tricks),
+    }
+
+
+def _incident(incident: Incident) -> dict[str, Any]:
+    return {
+        "seat": incident.seat,
+        "round": incident.round + 1,
+        "trick": 0 if incident.trick is None else incident.trick + 1,
+        "kind": printable(incident.kind),
+        "detail": printable(incident.detail),
+    }

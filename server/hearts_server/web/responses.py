@@ -1,0 +1,82 @@
+"""What every response shares: escaping, compression and the security headers."""
+
+import gzip
+import json
+import re
+from dataclasses import dataclass
+from functools import cache, cached_property
+from hashlib import sha256
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.requests import Request
+from starlette.responses import Response
+
+from hearts_arena.records import GameRecord, record_to_json
+from hearts_server.web import wording
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+    "Vary": "Accept-Encoding",
+}
+_WORTH_COMPRESSING = 1000
+
+
+@dataclass(frozen=True)
+class Body:
+    """It is compressed and hashed once, however many it is sent to. With a `filename` it is a download."""
+
+    content: bytes
+    media_type: str
+    filename: str = ""
+
+    @cached_property
+    def _tag(self) -> str:
+        return f'W/"{sha256(self.content).hexdigest()[:24]}"'
+
+    @cached_property
+    def _compressed(self) -> bytes:
+        return gzip.compress(self.content, compresslevel=3)
+
+    def response(self, request: Request, status: int = 200) -> Response:
+        headers = {**_HEADERS, "ETag": self._tag}
+        if status == 200 and request.headers.get("if-none-match") == self._tag:
+            return Response(status_code=304, headers=headers)
+        if self.filename:
+            headers["Content-Disposition"] = f'attachment; filename="{self.filename}"'
+        if len(self.content) > _WORTH_COMPRESSING and "gzip" in request.headers.get("accept-encoding", ""):
+            return Response(self._compressed, status, {**headers, "Content-Encoding": "gzip"}, self.media_type)
+        return Response(self.content, status, headers, self.media_type)
+
+
+def page(template: str, **values: Any) -> Body:
+    return Body(_templates().get_template(template).render(values).encode(errors="replace"), "text/html")
+
+
+def as_json(value: object) -> Body:
+    return Body(json.dumps(value, separators=(",", ":")).encode(), "application/json")
+
+
+def record_file(record: GameRecord) -> Body:
+    name = record.id if re.fullmatch("[0-9A-Za-z]{1,64}", record.id) else "game"
+    return Body(f"{record_to_json(record)}\n".encode(), "application/jsonl", f"{name}.jsonl")
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(wording.FILTERS)
+    return templates

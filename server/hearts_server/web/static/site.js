@@ -1,0 +1,87 @@
+// What every page does: local times, copy buttons, and keeping itself up to date.
+import { glide } from "./motion.js";
+
+const REFRESH_MS = 2000;
+const PATIENCE_MS = 10000;
+const main = document.querySelector("main");
+
+function showTimes(root) {
+  for (const time of root.querySelectorAll("time")) {
+    const moment = new Date(time.dateTime);
+    const today = moment.toDateString() === new Date().toDateString();
+    time.textContent = moment.toLocaleString([], today ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" });
+  }
+}
+
+async function copy(button) {
+  const code = button.parentElement.querySelector("code");
+  const text = code ? code.textContent : location.href;
+  button.dataset.label ??= button.textContent;
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    // A site on plain HTTP, as in a classroom, has no clipboard API.
+    const field = Object.assign(document.createElement("textarea"), { value: text });
+    button.after(field);
+    field.select();
+    document.execCommand("copy");
+    field.remove();
+    button.focus();
+  }
+  button.textContent = "Copied";
+  setTimeout(() => (button.textContent = button.dataset.label), 1200);
+}
+
+// Changes `old` into `fresh` in place, so that focus, selection and scrolling survive.
+function morph(old, fresh) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  const keyed = new Map([...old.children].filter((child) => child.dataset.key).map((child) => [child.dataset.key, child]));
+  let next = old.firstChild;
+  for (const wanted of [...fresh.childNodes]) {
+    const key = wanted.dataset?.key;
+    const match = key ? keyed.get(key) : next?.nodeName === wanted.nodeName && !next.dataset?.key ? next : null;
+    if (match) morph(match, wanted);
+    if (match && match === next) next = next.nextSibling;
+    else old.insertBefore(match ?? wanted, next);
+  }
+  while (next) {
+    const surplus = next;
+    next = next.nextSibling;
+    surplus.remove();
+  }
+}
+
+function update(html) {
+  const fresh = new DOMParser().parseFromString(html, "text/html").querySelector("main");
+  const focused = document.activeElement;
+  showTimes(fresh);
+  // What is under the pointer or the focus holds still, so that it can be chosen.
+  for (const held of main.querySelectorAll("[data-hold]:is(:hover, :focus-within)")) {
+    fresh.querySelector(`#${held.id}`)?.replaceWith(held.cloneNode(true));
+  }
+  glide(main.querySelectorAll("tr[data-key]"), 500, () => morph(main, fresh));
+  if (focused !== document.activeElement) focused.focus({ preventScroll: true });
+}
+
+async function keepFresh() {
+  for (;;) {
+    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+    if (document.hidden) continue;
+    const html = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) })
+      .then((response) => (response.ok ? response.text() : null))
+      .catch(() => null);
+    document.getElementById("offline").hidden = html !== null;
+    if (html !== null) update(html);
+  }
+}
+
+showTimes(document);
+addEventListener("click", (event) => {
+  if (event.target.matches("button.copy")) copy(event.target);
+});
+if ("live" in main.dataset) keepFresh();
