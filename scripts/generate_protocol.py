@@ -1,4 +1,4 @@
-"""Writes sdk/hearts_arena/v1 from proto/. With --check it writes nothing, and fails if that folder is stale.
+"""Writes what is made from proto/. With --check it writes nothing, and fails if any of that is stale.
 
 Run it as `./run generate`, which provides the pinned generator.
 """
@@ -11,7 +11,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ROOT / "proto"
 PACKAGE = Path("hearts_arena/v1")
-TARGET = ROOT / "sdk" / PACKAGE
+PYTHON = ROOT / "sdk" / PACKAGE
+# The JavaScript example has copies, since a bot's folder must be whole by itself to be uploaded.
+JAVASCRIPT = ROOT / "examples/javascript/proto" / PACKAGE
 INIT = b'"""Generated from proto/hearts_arena/v1 by `./run generate`. Do not edit."""\n'
 
 
@@ -32,16 +34,19 @@ def generate() -> dict[str, bytes]:
 
 
 def main() -> None:
-    wanted = generate()
-    present = {path.name: path.read_bytes() for path in TARGET.iterdir() if path.is_file()}
-    stale = sorted(name for name in wanted.keys() | present.keys() if wanted.get(name) != present.get(name))
+    wanted = {PYTHON / name: content for name, content in generate().items()}
+    wanted |= {JAVASCRIPT / name: (SOURCES / PACKAGE / name).read_bytes() for name in ("cards.proto", "referee.proto")}
+    present = {path: path.read_bytes() for folder in (PYTHON, JAVASCRIPT) for path in folder.glob("*.*")}
+    stale = sorted(path for path in wanted.keys() | present.keys() if wanted.get(path) != present.get(path))
     if stale and "--check" in sys.argv:
-        sys.exit(f"The generated code is stale ({', '.join(stale)}). Run ./run generate, and commit the result.")
-    for name in stale:
-        if name in wanted:
-            (TARGET / name).write_bytes(wanted[name])
+        names = ", ".join(str(path.relative_to(ROOT)) for path in stale)
+        sys.exit(f"These are stale: {names}. Run ./run generate, and commit the result.")
+    for path in stale:
+        if path in wanted:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(wanted[path])
         else:
-            (TARGET / name).unlink()
+            path.unlink()
 
 
 if __name__ == "__main__":

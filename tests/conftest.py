@@ -9,6 +9,7 @@ from hearts_server.node import NodeOptions, running_node
 from hearts_server.store.private_redis import private_redis
 from hearts_server.store.store import open_store
 from tests.support.commands import Processes
+from tests.support.javascript import javascript_bot  # noqa: F401
 from tests.support.streams import Bots
 
 

@@ -13,6 +13,7 @@ LAYERS = [
     {"referee", "ladder", "hosting"},
     {"rpc", "web"},
     {"node", "local"},
+    {"workbench"},
     {"cli", "__main__"},
 ]
 PURE = ("hearts_arena.rules", "hearts_server.table", "hearts_server.rating", "hearts_server.matchmaking")

@@ -29,9 +29,13 @@ class BotFailure(Exception):
 def authors_traceback(error: BaseException) -> str:
     """The traceback without the frames by which the SDK and the import system reached the author's code."""
     report = traceback.TracebackException.from_exception(error)
-    machinery = (str(_SDK / "driver.py"), str(_SDK / "loading"), "<frozen importlib")
-    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(machinery)]
+    report.stack[:] = [frame for frame in report.stack if not _is_machinery(frame.filename)]
     return "".join(report.format())
+
+
+def _is_machinery(filename: str) -> bool:
+    ours = (str(_SDK / "driver.py"), str(_SDK / "loading"), "<frozen importlib")
+    return filename.startswith(ours) or "hearts_server" in Path(filename).parts
 
 
 def _failure(error: BaseException) -> BaseException:

@@ -27,6 +27,7 @@ GRACE_SECONDS = 30.0  # How long the referee keeps a lost seat, and so how long 
 _WELCOME_SECONDS = 10.0
 _MISSED_HEARTBEATS = 3
 _LONGEST_BACKOFF = 2.0
+_TRIES_PER_NODE = 6  # The running games are on the last node, so it is not given up at once.
 _WORTH_RETRYING = (
     grpc.StatusCode.UNAVAILABLE,
     grpc.StatusCode.CANCELLED,
@@ -66,6 +67,7 @@ class Link:
         self._resigning = False
         self._answers: deque[tuple[str, int, Any, str]] = deque()
         self._moving_to: Endpoint | None = None
+        self._running: set[str] = set()
         self._welcomed_at: float | None = None
         self._heard_at = 0.0
         self._silence_allowed = _WELCOME_SECONDS
@@ -141,11 +143,11 @@ class Link:
 
     def _choose_next(self, failures: int) -> None:
         if self._moving_to is not None:
-            if not any(self._awaited_games()) or failures > 1:
+            if not self._running or failures > _TRIES_PER_NODE:
                 self._learn(self._moving_to)
                 self._endpoints.rotate(-self._endpoints.index(self._moving_to))
                 self._moving_to = None
-        elif failures % 4 == 0:  # The running games are on this node, so it gets several tries.
+        elif failures % _TRIES_PER_NODE == 0:
             self._endpoints.rotate(-1)
 
     def _learn(self, endpoint: Endpoint) -> None:
@@ -178,15 +180,24 @@ class Link:
         while (response := await call.read()) is not grpc.aio.EOF:
             self._heard_at = now = time.monotonic()
             for event in response.events:
-                kind = event.WhichOneof("kind")
-                if kind == "welcome":
-                    self._welcomed_at = now
-                    self._silence_allowed = _MISSED_HEARTBEATS * event.welcome.heartbeat_seconds or float("inf")
-                    for address in event.welcome.fallback_addresses:
-                        self._learn(endpoint.at(address))
-                elif kind == "move":
-                    self._moving_to = endpoint.at(event.move.address)
+                if not event.HasField("prompt"):
+                    self._note(event, endpoint)
             self.inbox.put((now, response))
+
+    def _note(self, event: pb.Event, endpoint: Endpoint) -> None:
+        match event.WhichOneof("kind"):
+            case "welcome":
+                self._welcomed_at = self._heard_at
+                self._running = set(event.welcome.game_ids)
+                self._silence_allowed = _MISSED_HEARTBEATS * event.welcome.heartbeat_seconds or float("inf")
+                for address in event.welcome.fallback_addresses:
+                    self._learn(endpoint.at(address))
+            case "game_started":
+                self._running.add(event.game_started.game_id)
+            case "game_over" | "voided":
+                self._running.discard(event.game_over.game_id or event.voided.game_id)
+            case "move":
+                self._moving_to = endpoint.at(event.move.address)
 
     async def _write(self, call: Any) -> None:
         """The stream's only writer, since overlapping writes raise. Its errors show in the reader."""

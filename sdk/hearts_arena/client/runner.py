@@ -171,7 +171,7 @@ class Runner:
             # Asking the bot twice would disturb its state and its random numbers.
             self._link.answer(game_id, game.decision_id, *game.answer)
             self._link.flush()
-        else:
+        elif prompt.decision_id >= game.decision_id:
             game.decision_id, game.answer = prompt.decision_id, None
             self._due[game_id] = game, prompt, arrived
 

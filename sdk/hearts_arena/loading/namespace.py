@@ -81,7 +81,8 @@ class Namespace(MetaPathFinder):
     ) -> ModuleType:
         top = name.partition(".")[0]
         own_name = (globals or {}).get("__name__") == f"{self.package}.{top}"
-        if level or not self._provides(top) or (own_name and _is_installed(top)):
+        # C code, such as pickle's, passes a list, and then looks in sys.modules under the plain name.
+        if level or isinstance(fromlist, list) or not self._provides(top) or (own_name and _is_installed(top)):
             return builtins.__import__(name, globals, locals, fromlist or (), level)
         module = builtins.__import__(f"{self.package}.{name}", globals, locals, fromlist or ())
         return module if fromlist else sys.modules[f"{self.package}.{top}"]

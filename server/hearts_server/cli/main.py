@@ -7,7 +7,22 @@ from typing import Annotated
 import typer
 
 from hearts_arena.errors import UserError
-from hearts_server.cli import demo, online, output, play, referee, serve, watching
+from hearts_server.cli import (
+    check,
+    compare,
+    debug,
+    demo,
+    new,
+    online,
+    output,
+    play,
+    proto,
+    referee,
+    replay,
+    serve,
+    verify,
+    watching,
+)
 
 app = typer.Typer(
     name="hearts",
@@ -19,7 +34,14 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    new.new,
     play.play,
+    compare.compare,
+    replay.replay,
+    debug.debug,
+    verify.verify,
+    check.check,
+    proto.proto,
     referee.referee,
     serve.serve,
 ):

@@ -119,3 +119,11 @@ def log_to_stderr() -> None:
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     logging.getLogger("hearts_server").setLevel(logging.INFO)
+
+
+def quoted(argument: str) -> str:
+    """An argument as it must be typed in this system's shell."""
+    import shlex
+    import subprocess
+
+    return subprocess.list2cmdline([argument]) if os.name == "nt" else shlex.quote(argument)

@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hearts_arena.records import Incident
-from hearts_arena.rules.cards import Card
 from hearts_server.cli import output
-from hearts_server.table.table import FaultKind, Seat, Table
-
-_MOST_REPORTS = 20
+from hearts_server.local import troubles
+from hearts_server.table.table import Table
 
 
 def game_json(table: Table) -> dict[str, Any]:
@@ -36,26 +33,8 @@ def game_line(table: Table, names: Sequence[str] = ()) -> str:
     return ranking(names or game["seats"], game["totals"], game["places"], game["forfeited"])
 
 
-class Troubles:
-    """Reports each distinct trouble once and only so many in all, so that the first does not scroll away."""
+class Troubles(troubles.Troubles):
+    """Reports on standard error."""
 
     def __init__(self) -> None:
-        self._seen: set[str] = set()
-
-    def report(self, key: str, text: str) -> None:
-        if key not in self._seen and len(self._seen) <= _MOST_REPORTS:
-            self._seen.add(key)
-            output.note(text if len(self._seen) <= _MOST_REPORTS else "Further faults are counted, but not shown.")
-
-    def failed(self, seat: Seat, trace: str) -> None:
-        self.report(seat.identity.bot + trace, f"{seat.identity.bot} failed in game {seat.table.id}:\n{trace.rstrip()}")
-
-    def faulted(self, seat: Seat, fault: Incident, played: Sequence[Card]) -> None:
-        name = seat.identity.bot
-        if fault.kind != FaultKind.ERROR:
-            moment = "the pass" if fault.trick is None else f"trick {fault.trick + 1}"
-            where = f"game {seat.table.id}, round {fault.round + 1}, {moment}"
-            text = f"{name} faulted in {where}: {fault.detail}. The referee chose {' '.join(played)} for it."
-            self.report(name + fault.detail, text)
-        if seat.forfeited:
-            self.report(name, f"{name} forfeited game {seat.table.id} with its third fault.")
+        super().__init__(output.note)

@@ -1,6 +1,5 @@
 """What `hearts play` does, and its report."""
 
-import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from hearts_server.cli import output
 from hearts_server.cli.narration import Narrator
 from hearts_server.cli.person import Person
 from hearts_server.cli.results import Troubles, game_json, game_line
-from hearts_server.local.fixtures import FILLER, Fixture, seeded_fixtures
+from hearts_server.local.fixtures import FILLER, Fixture, fresh_seed, seeded_fixtures
 from hearts_server.local.record_file import recorder
 from hearts_server.local.summary import BotSummary
 from hearts_server.local.venue import Contestant, contestant, open_venue
@@ -46,7 +45,7 @@ class Series:
         self._played = 0
 
     def run(self, games: int, seed: int | None, record: Path | None, tables: int | None) -> None:
-        seed = secrets.randbelow(10**9) if seed is None else seed
+        seed = fresh_seed() if seed is None else seed
         fixtures = seeded_fixtures(seed, games, range(len(self._contestants)))
         watched = self._show or self._person is not None
         try:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import asyncio
 import secrets
 import subprocess
+import threading
 import time
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Coroutine, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from hearts_arena.errors import UserError
 from hearts_arena.loop import new_loop
@@ -21,15 +22,17 @@ from hearts_server.referee.referee import Referee
 from hearts_server.referee.session import Admission, Session
 from hearts_server.rpc.play import RefereeService
 from hearts_server.rpc.server import rpc_server
+from hearts_server.system.lifetime import on_interrupt
 from hearts_server.system.processes import stop_child
 from hearts_server.table.inline import Complaints, Stopwatch
-from hearts_server.table.table import Player, Spectator, Table, Terms
+from hearts_server.table.table import Player, Script, Spectator, Table, Terms
 
 if TYPE_CHECKING:
     from hearts_server.local.venue import Contestant
 
 SEATLESS_SECONDS = 60.0  # How long a command may take to connect, or go on refusing games.
 _STEP_SECONDS = 0.1
+_T = TypeVar("_T")
 
 
 @dataclass
@@ -93,18 +96,20 @@ class _CommandHall:
         players = [self._players[position] for position in fixture.lineup]
         return all(_is_ready(player) for player in players if isinstance(player, _Guest))
 
-    def open_table(self, fixture: Fixture, spectator: Spectator | None) -> Table:
+    def open_table(self, fixture: Fixture, spectator: Spectator | None, script: Script | None) -> Table:
         async def on_the_loop() -> Table:
             seats = [self._players[position] for position in fixture.lineup]
             players = [p for seat in seats if (p := seat.session if isinstance(seat, _Guest) else seat) is not None]
-            return self._referee.open_table(
+            table = self._referee.open_table(
                 fixture.game_id, self._terms, fixture.secret, players, lambda table: None, spectator=spectator
             )
+            table.script = script
+            return table
 
-        return self._runner.get_loop().run_until_complete(on_the_loop())
+        return self._turn_loop(on_the_loop())
 
     def step(self) -> None:
-        self._runner.get_loop().run_until_complete(self._wait_for_news())
+        self._turn_loop(self._wait_for_news())
         if self._timer.done():
             self._timer.result()
         if self._referee.tables or self._terms.clock is None:
@@ -115,6 +120,15 @@ class _CommandHall:
                 raise UserError(f"the command of {name} ended with status {status} before the games were over")
             if not _is_ready(guest) and time.monotonic() - self._idle_since > SEATLESS_SECONDS:
                 raise UserError(f"{name} has not asked for a game in {SEATLESS_SECONDS:g} s. Try `hearts check` on it")
+
+    def _turn_loop(self, work: Coroutine[Any, Any, _T]) -> _T:
+        """Holds Ctrl-C back until the loop has stopped, since it would otherwise land in the middle of a stream."""
+        interrupted = threading.Event()
+        with on_interrupt(interrupted.set):
+            result = self._runner.get_loop().run_until_complete(work)
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        return result
 
     async def _wait_for_news(self) -> None:
         with suppress(TimeoutError):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from random import Random
+from random import Random, SystemRandom
 from typing import TypeVar
 
 from hearts_arena.rules.dealing import secret_from_seed
@@ -33,3 +33,8 @@ def seeded_fixtures(seed: int, games: int, lineup: Sequence[int]) -> Iterator[Fi
     for number in range(games):
         secret = secret_from_seed(seed, number)
         yield Fixture(secret, tuple(seated(lineup, secret)))
+
+
+def fresh_seed() -> int:
+    """Short enough to type again."""
+    return SystemRandom().randrange(10**9)

@@ -33,14 +33,19 @@ class RatioEstimate:
         return self.points / self.rounds
 
     @property
+    def spread(self) -> float:
+        """The sum of squares by which each game's points stray from what its rounds would suggest."""
+        ratio = self.value
+        return max(0, self._points_squared - 2 * ratio * self._product + ratio * ratio * self._rounds_squared)
+
+    @property
     def margin(self) -> float | None:
         """Half the 95% interval; None after a single game."""
-        freedom, ratio = self.games - 1, self.value
+        freedom = self.games - 1
         if not freedom:
             return None
-        spread = max(0, self._points_squared - 2 * ratio * self._product + ratio * ratio * self._rounds_squared)
         t = _T[freedom - 1] if freedom <= len(_T) else 1.96 + 2.6 / freedom
-        return t * math.sqrt(spread * self.games / freedom) / self.rounds
+        return t * math.sqrt(self.spread * self.games / freedom) / self.rounds
 
 
 class BotSummary:

@@ -15,7 +15,7 @@ from hearts_arena.records import SeatRecord
 from hearts_server.local.fixtures import Fixture
 from hearts_server.local.watchdog import Watchdog
 from hearts_server.table.inline import Complaints, InlineRoom
-from hearts_server.table.table import Spectator, Table, Terms
+from hearts_server.table.table import Script, Spectator, Table, Terms
 
 BATCH_TABLES = 64
 COMMAND_TABLES = 16
@@ -41,7 +41,7 @@ class Hall(Protocol):
 
     def has_room(self, fixture: Fixture) -> bool: ...
 
-    def open_table(self, fixture: Fixture, spectator: Spectator | None) -> Table: ...
+    def open_table(self, fixture: Fixture, spectator: Spectator | None, script: Script | None) -> Table: ...
 
     def step(self) -> None:
         """Plays on for a moment."""
@@ -53,7 +53,10 @@ class Venue:
         self._hall = hall
 
     def play(
-        self, fixtures: Iterable[Fixture], spectate: Callable[[Fixture], Spectator] | None = None
+        self,
+        fixtures: Iterable[Fixture],
+        spectate: Callable[[Fixture], Spectator] | None = None,
+        script: Script | None = None,
     ) -> Iterator[tuple[Fixture, Table]]:
         """Yields each game once it is over, in the order planned. Games that are watched are played one by one."""
         tables = 1 if spectate else self.tables
@@ -65,7 +68,9 @@ class Venue:
                 yield started.popleft()
             running = sum(not table.over for _, table in started)
             while fixture is not None and running < tables and self._hall.has_room(fixture):
-                started.append((fixture, self._hall.open_table(fixture, spectate(fixture) if spectate else None)))
+                started.append(
+                    (fixture, self._hall.open_table(fixture, spectate(fixture) if spectate else None, script))
+                )
                 fixture, running = next(upcoming, None), running + 1
             if fixture is not None or started:
                 self._hall.step()
@@ -80,9 +85,11 @@ class _InlineHall:
     def has_room(self, fixture: Fixture) -> bool:
         return True
 
-    def open_table(self, fixture: Fixture, spectator: Spectator | None) -> Table:
+    def open_table(self, fixture: Fixture, spectator: Spectator | None, script: Script | None) -> Table:
         players = [self._players[position] for position in fixture.lineup]
-        return Table(fixture.game_id, self._terms, fixture.secret, players, lambda table: None, spectator)
+        table = Table(fixture.game_id, self._terms, fixture.secret, players, lambda table: None, spectator)
+        table.script = script
+        return table
 
     def step(self) -> None:
         self._room.run(_CALLS_PER_STEP)

@@ -77,6 +77,10 @@ class Spectator(Protocol):
         """`round_` is as it stands after the seat's pass or play."""
 
 
+Script = Callable[["Seat", Sequence[Card] | None], Sequence[Card] | None]
+"""Replays a record to a bot: given each answer (None for a failure), it returns the move to make, or None to stop."""
+
+
 class Seat:
     """One seat's clock and counts. `decisions` is also the id of its latest prompt."""
 
@@ -123,6 +127,7 @@ class Table:
         self.secret = secret
         self.over = False
         self.seats = [Seat(self, index, player.identity) for index, player in enumerate(players)]
+        self.script: Script | None = None
         self._on_over = on_over
         self._spectator = spectator
         self._game = Game(terms.rules, secret)
@@ -136,6 +141,9 @@ class Table:
 
     def answer(self, seat: Seat, cards: Sequence[Card], seconds: float) -> None:
         """Makes the move for the seat's open decision, or a fault of it if it is late or illegal."""
+        if self.script is not None:
+            self._follow(seat, self.script(seat, cards))
+            return
         if not self._charge(seat, seconds):
             self._fault(seat, FaultKind.TIMEOUT, self._too_slow())
             return
@@ -148,7 +156,9 @@ class Table:
 
     def fail(self, seat: Seat, kind: FaultKind, seconds: float, detail: str = "") -> None:
         """Closes the seat's open decision with a fault. Records are public, so `detail` never quotes a bot."""
-        if not self._charge(seat, seconds) or kind is FaultKind.TIMEOUT:
+        if self.script is not None:
+            self._follow(seat, self.script(seat, None))
+        elif not self._charge(seat, seconds) or kind is FaultKind.TIMEOUT:
             self._fault(seat, FaultKind.TIMEOUT, self._too_slow())
         else:
             self._fault(seat, kind, detail or "the bot failed to decide")
@@ -158,7 +168,7 @@ class Table:
             return
         self._mark_forfeit(seat, kind, detail)
         if seat.is_due:
-            self._move(seat, _house_move(_STEADY, seat))
+            self._move(seat, stand_in_move(seat.view(), seat.passing))
             self._advance()
 
     def abandon(self) -> None:
@@ -184,6 +194,13 @@ class Table:
             totals=self._game.totals,
             places=self._places(),
         )
+
+    def _follow(self, seat: Seat, cards: Sequence[Card] | None) -> None:
+        if cards is None:
+            self.abandon()
+        else:
+            self._move(seat, cards)
+            self._advance()
 
     def _places(self) -> tuple[int, ...]:
         return places_of(self._game.totals, [forfeit.seat for forfeit in self._forfeits])
@@ -222,7 +239,7 @@ class Table:
         seat.faults += 1
         if seat.faults == FAULTS_TO_FORFEIT:
             self._mark_forfeit(seat, ForfeitKind.FAULTS, f"{FAULTS_TO_FORFEIT} faults in one game")
-        played = _house_move(_LOW, seat)
+        played = fault_move(seat.view(), seat.passing)
         self._move(seat, played)
         seat.occupant.faulted(fault, played)
         self._advance()
@@ -235,7 +252,7 @@ class Table:
         """Prompts the seat. Returns False if it has forfeited, and its move has therefore been made."""
         seat.passing = passing
         if seat.forfeited:
-            self._move(seat, _house_move(_STEADY, seat))
+            self._move(seat, stand_in_move(seat.view(), seat.passing))
             return False
         seat.decisions += 1
         seat.is_due = True
@@ -301,5 +318,11 @@ class Table:
         self._on_over(self)
 
 
-def _house_move(bot: Low | Steady, seat: Seat) -> Sequence[Card]:
-    return bot.pass_cards(seat.view()) if seat.passing else (bot.play(seat.view()),)
+def fault_move(view: View, passing: bool) -> Sequence[Card]:
+    """The move made for a seat that faults."""
+    return _LOW.pass_cards(view) if passing else (_LOW.play(view),)
+
+
+def stand_in_move(view: View, passing: bool) -> Sequence[Card]:
+    """The move made for a seat that has forfeited."""
+    return _STEADY.pass_cards(view) if passing else (_STEADY.play(view),)

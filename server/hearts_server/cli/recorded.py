@@ -1,0 +1,66 @@
+"""Finds the games that `replay`, `debug` and `verify` are given."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hearts_arena.client.endpoint import Endpoint
+from hearts_arena.errors import UserError
+from hearts_arena.records import GameRecord, read_records, record_from_json
+
+Source = Annotated[str, typer.Argument(metavar="RECORD", help="A record file, or the id of a game on a ladder.")]
+Choice = Annotated[
+    str | None, typer.Option("--game", metavar="N|ID", help="One game of the file, by its number from 1 or its id.")
+]
+_GAME_ID = re.compile("[0-9a-fA-F]{16}")
+
+
+def is_ladder_game(source: str) -> bool:
+    return bool(_GAME_ID.fullmatch(source)) and not Path(source).exists()
+
+
+def recorded_games(source: str, choice: str | None, endpoint: Endpoint) -> Iterator[tuple[int, GameRecord]]:
+    """At least one game, each with its number in the file."""
+    number = 0
+    try:
+        records = iter([_fetch(source.lower(), endpoint)]) if is_ladder_game(source) else read_records(source)
+        for number, record in enumerate(records, 1):
+            if choice is None:
+                yield number, record
+            elif choice.lower() in (str(number), record.id):
+                yield number, record
+                return
+    except FileNotFoundError:
+        raise UserError(f"there is no file {source!r}, and a ladder game's id is 16 letters and digits") from None
+    except OSError as error:
+        raise UserError(f"cannot read {source}: {error.strerror}") from None
+    if not number:
+        raise UserError(f"{source} holds no games")
+    if choice is not None:
+        raise UserError(f"{source} has no game {choice!r}: it holds {number}, which `hearts replay --list` shows")
+
+
+def checked(number: int, record: GameRecord) -> GameRecord:
+    """The record, if it can be trusted to be a legal game."""
+    from hearts_server.workbench.verification import Discrepancy, verify
+
+    try:
+        verify(record)
+    except Discrepancy as error:
+        raise UserError(f"game {number} ({record.id}) fails verification: {error}") from None
+    return record
+
+
+def _fetch(game_id: str, endpoint: Endpoint) -> GameRecord:
+    from hearts_arena.v1 import ladder_pb2, ladder_pb2_grpc
+    from hearts_server.cli.remote import dial
+
+    with dial(endpoint) as remote:
+        stub = ladder_pb2_grpc.LadderServiceStub(remote.channel)
+        record = record_from_json(remote.call(stub.GetRecord, ladder_pb2.GetRecordRequest(game_id=game_id)).record)
+    if record.id != game_id:
+        raise UserError(f"the server was asked for game {game_id}, and sent game {record.id}")
+    return record

@@ -1,0 +1,1 @@
+"""The author's tools: comparing, checking, verifying and debugging."""

@@ -1,0 +1,161 @@
+"""The awkward cases of `hearts check`. Each gets a new referee and a new process of the bot."""
+
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from hearts_arena.loading.source import BotSource
+from hearts_arena.rules.variants import Rules
+from hearts_arena.v1 import referee_pb2 as pb
+from hearts_server.errors import Unavailable
+from hearts_server.local.commands import bot_environment, start_command
+from hearts_server.system.processes import HEARTS, start_child, stop_child
+from hearts_server.table.table import Terms
+from hearts_server.workbench.bench import CONNECT_SECONDS, RETURN_SECONDS, TABLES, Bench, Failed
+
+_ONE_ROUND = Terms(Rules(target=1))
+_UNKNOWN_FIELD = b"\xc2\x3e\x06future"  # Number 1000, which no message has.
+_OUTPUT_LINES = 15
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+class _Skipped(Exception):
+    """The case does not apply, or asks for something that a bot may decline."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`output` is the end of what the bot printed, for a case that failed."""
+
+    case: str
+    outcome: Outcome
+    detail: str = ""
+    output: str = ""
+
+
+@dataclass(frozen=True)
+class _Case:
+    name: str
+    run: Callable[[Bench], Awaitable[None]] = Bench.play
+    terms: Terms = _ONE_ROUND
+    unix_socket: bool = False
+
+
+async def _many_games(bench: Bench) -> None:
+    await bench.play()  # By its end, a bot that raises its capacity has done so.
+    await bench.seat_free()
+    if bench.session.free_seats == 1:
+        raise _Skipped("it takes one game at a time, which is allowed; HEARTS_TABLES says how many it could")
+    await bench.finish(*[bench.open_table()[0] for _ in range(bench.session.free_seats)])
+
+
+async def _repeated_prompt(bench: Bench) -> None:
+    await bench.seat_free()
+    table, seat = bench.open_table()
+    while not table.over:
+        if seat.is_due:
+            bench.session.queue_prompt(bench.session.seats[table.id])
+        asked = seat.decisions
+        await bench.until(lambda: table.over or seat.decisions > asked, CONNECT_SECONDS, "it did not answer")  # noqa: B023
+    await bench.finish(table)
+
+
+async def _dropped_connection(bench: Bench) -> None:
+    await bench.seat_free()
+    table, seat = bench.open_table()
+    await bench.until(lambda: seat.decisions > 1, CONNECT_SECONDS, "it did not answer")
+    if (outbox := bench.session.outbox) is not None:
+        bench.session.detach(outbox, Unavailable("the connection is dropped on purpose"))
+    await bench.until(lambda: bench.session.outbox, RETURN_SECONDS, "it did not dial again after UNAVAILABLE")
+    await bench.finish(table)
+    await bench.play()
+
+
+async def _move(bench: Bench) -> None:
+    async with Bench(_ONE_ROUND, bench.token).listening() as other:
+        other.process = bench.process
+        await bench.seat_free()
+        table, _ = bench.open_table()
+        bench.session.move_to(other.address)
+        await bench.finish(table)
+        await bench.until(lambda: other.sessions or bench.session.online, RETURN_SECONDS, "it did not dial again")
+        if not other.sessions:
+            raise _Skipped("it came back to the same node, which is allowed, but it may wait longer for games")
+        await other.play()
+
+
+async def _unknown_field(bench: Bench) -> None:
+    await bench.seat_free()
+    bench.session.send(pb.Event.FromString(_UNKNOWN_FIELD))
+    bench.session.send(pb.Event(heartbeat=pb.Heartbeat.FromString(_UNKNOWN_FIELD)))
+    table, _ = bench.open_table()
+    if (outbox := bench.session.outbox) is not None:
+        for message in (outbox.response, outbox.response.events[-1].game_started):
+            message.MergeFromString(_UNKNOWN_FIELD)
+    await bench.finish(table)
+
+
+_CASES = (
+    _Case("a whole game", terms=Terms()),
+    *(_Case(f"{players} players", terms=Terms(Rules(players, target=1))) for players in (3, 5, 6)),
+    _Case("a round with no pass", terms=Terms(Rules(passing=False, target=1))),
+    _Case("every variant at once", terms=Terms(Rules(4, True, True, True, True, target=30))),
+    _Case("many games in one batch", _many_games, Terms(Rules(target=1), clock=None)),
+    _Case("a repeated prompt", _repeated_prompt),
+    _Case("a dropped connection", _dropped_connection),
+    _Case("a move to another node", _move),
+    _Case("a Unix socket", unix_socket=True),
+    _Case("an unknown field", _unknown_field),
+)
+
+
+async def findings(argument: str, source: BotSource) -> AsyncIterator[Finding]:
+    """One for each case. A bot that cannot so much as connect is not tried again."""
+    connects = True
+    for case in _CASES:
+        if not connects:
+            yield Finding(case.name, Outcome.SKIPPED, "it did not connect")
+        elif case.unix_socket and sys.platform == "win32":
+            yield Finding(case.name, Outcome.SKIPPED, "gRPC has none on Windows")
+        else:
+            bench = Bench(case.terms, secrets.token_hex(16))
+            yield await _try(case, bench, argument, source)
+            connects = bool(bench.sessions) or case is not _CASES[0]
+
+
+async def _try(case: _Case, bench: Bench, argument: str, source: BotSource) -> Finding:
+    # A socket's path must be short, and the usual temporary folder is not on macOS.
+    short = "/tmp" if case.unix_socket else None
+    with tempfile.TemporaryDirectory(prefix="hearts-", dir=short) as scratch, Path(scratch, "log").open("w+b") as log:
+        async with bench.listening(Path(scratch, "referee.sock") if case.unix_socket else None):
+            bench.process = _start(argument, source, bench, log.fileno())
+            try:
+                await case.run(bench)
+            except _Skipped as reason:
+                return Finding(case.name, Outcome.SKIPPED, str(reason))
+            except Failed as failure:
+                log.seek(max(0, log.seek(0, os.SEEK_END) - 8192))
+                lines = log.read().decode(errors="replace").splitlines()[-_OUTPUT_LINES:]
+                return Finding(case.name, Outcome.FAILED, str(failure), "\n".join(lines))
+            finally:
+                stop_child(bench.process, patience=0)
+    return Finding(case.name, Outcome.PASSED)
+
+
+def _start(argument: str, source: BotSource, bench: Bench, log: int) -> subprocess.Popen[bytes]:
+    environment = bot_environment(source, bench.address, bench.token, TABLES)
+    if source.is_command:
+        return start_command(source, environment, log)
+    command = [*HEARTS, "connect", "--tables", str(TABLES), "--", argument]
+    return start_child(command, env={**os.environ, **environment, "PYTHONIOENCODING": "utf-8"}, stdout=log, stderr=log)
