@@ -13,9 +13,12 @@ from random import Random
 from statistics import median
 
 from hearts_arena.loading.source import find_bot
+from hearts_server.local.fixtures import seeded_fixtures
+from hearts_server.local.troubles import Troubles
+from hearts_server.local.venue import contestant, open_venue
 from hearts_server.table.table import Terms
 from hearts_server.workbench.pairing import Match
-from hearts_server.workbench.sequential import Comparison, Pairing, Verdict
+from hearts_server.workbench.sequential import Comparison, Pairing, Side, Verdict
 from hearts_server.workbench.workers import pairings, usable_cores
 
 MAX_DEALS = 2500  # The command's default of 20,000 games.
@@ -43,6 +46,7 @@ class Variant(Steady):
         return super().play(view)
 """
 CLOSE_PAIRS = {
+    "one card in 100 at random": "slips=0.01",
     "one card in 30 at random": "slips=0.033",
     "holds the queen for five tricks": "change=queen",
     "leads its lowest card": "change=lead",
@@ -62,11 +66,26 @@ def decide(draw, margin):
     return comparison
 
 
-def unpaired(real, rng):
-    """The two bots' games from different deals, the old one's points scaled to the new one's rounds."""
-    new, old = rng.choice(real), rng.choice(real)
-    scaled = type(old.old)(old.old.points * new.rounds / old.rounds, old.old.score)
-    return Pairing(new.new, scaled, new.rounds)
+def fresh_games(bot, games, seed):
+    """Points and rounds in games that each have deals of their own, as `hearts play` gives them."""
+    contestants = [contestant(find_bot(each)) for each in (bot, "house:steady")]
+    with open_venue(contestants, Terms(), Troubles(print)) as venue:
+        played = venue.play(seeded_fixtures(seed, games, [0, 1, 1, 1]))
+        return [((record := table.record()).totals[each.lineup.index(0)], len(record.rounds)) for each, table in played]
+
+
+def unpaired(new_games, old_games, rng):
+    """As many games as a pairing has, with the old bot's points scaled to the new one's rounds."""
+    (new, rounds), (old, its_rounds) = (
+        map(sum, zip(*rng.choices(games, k=4), strict=True)) for games in (new_games, old_games)
+    )
+    return Pairing(Side(new, 0.5), Side(old * rounds / its_rounds, 0.5), rounds)
+
+
+def shifted(games, target):
+    """The same games with `target` points per round, so that both methods face the very same gap."""
+    shift = target - sum(points for points, _ in games) / sum(rounds for _, rounds in games)
+    return [(points + shift * rounds, rounds) for points, rounds in games]
 
 
 def main():
@@ -86,12 +105,14 @@ def main():
         print(f"Equal but randomised bots told apart: {wrong:.1%} +/- {margin:.1%} of {options.runs} runs\n")
 
         print(f"{'house:steady against one that':34} {'gap':>5} {'paired':>8} {'unpaired':>9} {'saving':>7}")
+        steady = fresh_games("house:steady", options.deals, 2)
         for name, parameters in CLOSE_PAIRS.items():
             real = play("house:steady", f"{bot}?{parameters}", options.deals)
             gap = sum(each.old.points - each.new.points for each in real) / sum(each.rounds for each in real)
+            new, old = shifted(steady, 6.5), shifted(fresh_games(f"{bot}?{parameters}", options.deals, 3), 6.5 + gap)
             paired, apart = (
                 8 * median(len(decide(draw, 0).pairings) for _ in range(options.runs // 10))
-                for draw in (lambda real=real: rng.choice(real), lambda real=real: unpaired(real, rng))
+                for draw in (lambda real=real: rng.choice(real), lambda new=new, old=old: unpaired(new, old, rng))
             )
             print(f"{name:34} {gap:5.2f} {paired:8.0f} {apart:9.0f} {apart / paired:6.1f}x")
 

@@ -6,6 +6,7 @@ import pty
 import re
 import subprocess
 import sys
+import urllib.request
 from pathlib import Path
 
 from hearts_arena import read_records
@@ -83,6 +84,15 @@ def test_all_three_commands_take_a_ladder_games_id(processes):
     assert hearts_json("replay", game["id"])["games"][0]["totals"] == game["totals"]
     assert hearts_json("debug", bot, game["id"], "--round", 1, "--trick", 0, "--samples", 5)["seat"] == game["seat"]
     assert "no record" in refusal("verify", "0" * 16)
+
+
+def test_replay_opens_a_file_in_the_web_viewer(processes):
+    hearts("play", "--record", "games")
+    viewer = processes.start("replay", "games", "--web", "--json")
+    with urllib.request.urlopen(viewer.ready()["web"]) as page:
+        assert next(read_records("games")).id in page.read().decode()
+    viewer.signal()
+    viewer.ends()
 
 
 def test_replay_tells_what_play_showed_and_steps_on_a_terminal():
