@@ -99,7 +99,8 @@ class Sitting:
         """The answer as the bot gave it. Raises `BotFailure`."""
         self._driver.enter()
         try:
-            return _listed(self.bot.pass_cards(view)) if passing else self.bot.play(view)
+            bot = self.bot if self._bot is None else self._bot
+            return _listed(bot.pass_cards(view)) if passing else bot.play(view)
         except BaseException as error:
             raise _failure(error) from None
 

@@ -37,13 +37,14 @@ class Suit(StrEnum):
 class Card(str):
     """One of the 52 cards. It equals and hashes as its text, such as `"QS"`, and orders by rank, then suit."""
 
-    __slots__ = ("_bit", "id", "points", "rank", "suit")
+    __slots__ = ("_bit", "_suit_mask", "id", "points", "rank", "suit")
 
     id: int
     rank: Rank
     suit: Suit
     points: int
     _bit: int
+    _suit_mask: int
 
     def __new__(cls, text: str) -> Card:
         if isinstance(text, str):
@@ -88,7 +89,8 @@ def _make_card(id: int) -> Card:
     rank, suit = Rank(id // 4 + 2), tuple(Suit)[id % 4]
     card = str.__new__(Card, "23456789TJQKA"[rank - 2] + suit)
     points = 13 if card == "QS" else int(suit is Suit.HEARTS)
-    for name, value in {"id": id, "rank": rank, "suit": suit, "points": points, "_bit": 1 << id}.items():
+    masks = {"_bit": 1 << id, "_suit_mask": sum(1 << other for other in range(id % 4, 52, 4))}
+    for name, value in {"id": id, "rank": rank, "suit": suit, "points": points, **masks}.items():
         object.__setattr__(card, name, value)
     return card
 
@@ -119,21 +121,39 @@ def mask_of(cards: Iterable[Card]) -> int:
 def _subsets(cards: tuple[Card, ...]) -> list[tuple[Card, ...]]:
     subsets: list[tuple[Card, ...]] = [()]
     for card in cards:
-        subsets += [(*subset, card) for subset in subsets]
+        last = (card,)
+        subsets += [subset + last for subset in subsets]
     return subsets
 
 
-# Every choice among 13 neighbouring cards, so that a mask becomes a tuple in four look-ups and no loop.
-_FIRST, _SECOND, _THIRD, _FOURTH = (_subsets(DECK[start : start + 13]) for start in range(0, 52, 13))
+def _subsets_by_fold(cards: tuple[Card, ...]) -> list[tuple[Card, ...]]:
+    folds = [0]
+    for card in cards:
+        place = card._bit % FOLD
+        folds += [fold | place for fold in folds]
+    table: list[tuple[Card, ...]] = [()] * len(folds)
+    for fold, subset in zip(folds, _subsets(cards), strict=True):
+        table[fold] = subset
+    return table
+
+
+# The cards of every value of each byte of a mask. Larger tables need fewer look-ups, but miss the processor's cache.
+_B0, _B1, _B2, _B3, _B4, _B5, _B6 = (_subsets(DECK[start : start + 8]) for start in range(0, 52, 8))
 
 
 def cards_of(mask: int) -> tuple[Card, ...]:
     """The cards of a mask, sorted."""
-    return _FIRST[mask & 0x1FFF] + _SECOND[mask >> 13 & 0x1FFF] + _THIRD[mask >> 26 & 0x1FFF] + _FOURTH[mask >> 39]
+    b0, b1, b2, b3, b4, b5, b6 = mask.to_bytes(7, "little")
+    return _B0[b0] + _B1[b1] + _B2[b2] + _B3[b3] + _B4[b4] + _B5[b5] + _B6[b6]
 
+
+# Most legal cards are some of one suit. Modulo 2**13 - 1, a suit's 13 bits fall on 13 different places, so
+# `SUIT_SUBSETS[suit][mask % FOLD]` is `cards_of(mask)` in one look-up, for any mask short of the whole suit.
+FOLD = 2**13 - 1
+SUIT_SUBSETS = {suit: _subsets_by_fold(tuple(card for card in DECK if card.suit is suit)) for suit in Suit}
 
 ALL = mask_of(DECK)
-SUIT_MASKS = {suit: mask_of(card for card in DECK if card.suit is suit) for suit in Suit}
+SUIT_MASKS = {card.suit: card._suit_mask for card in DECK}
 HEARTS = SUIT_MASKS[Suit.HEARTS]
 QUEEN = QUEEN_OF_SPADES._bit
 PENALTIES = HEARTS | QUEEN

@@ -2,10 +2,11 @@
 
 from hashlib import sha256
 
-from hearts_arena.rules.cards import Card, cards_of
+from hearts_arena.rules.cards import DECK, Card, cards_of
 from hearts_arena.rules.variants import DECKS
 
 SECRET_BYTES = 32
+_CARD_BYTES = {players: [bytes([card.id]) for card in cards_of(deck)] for players, deck in DECKS.items()}
 
 
 def secret_from_seed(seed: int, game_number: int = 0) -> bytes:
@@ -19,7 +20,8 @@ def commitment_of(secret: bytes) -> bytes:
 def dealt_hands(secret: bytes, round_number: int, players: int) -> list[list[Card]]:
     """Sorting by a hash of each card makes every order equally likely, with no arithmetic to bias it."""
     prefix = b"deal" + secret + bytes([round_number])
-    deck = sorted(cards_of(DECKS[players]), key=lambda card: sha256(prefix + card.id.to_bytes()).digest())
+    keyed = sorted([sha256(prefix + card).digest() + card for card in _CARD_BYTES[players]])
+    deck = [DECK[key[-1]] for key in keyed]
     return [deck[seat::players] for seat in range(players)]
 
 

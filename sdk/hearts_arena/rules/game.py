@@ -3,6 +3,7 @@
 import operator
 import secrets
 
+from hearts_arena.rules.cards import mask_of
 from hearts_arena.rules.dealing import SECRET_BYTES, dealt_hands, secret_from_seed
 from hearts_arena.rules.round import Round
 from hearts_arena.rules.scoring import game_ends, places_of
@@ -61,7 +62,8 @@ class Game:
         return f"<Game {state}: totals={self._totals}>"
 
     def _deal(self, number: int) -> Round:
-        return Round(dealt_hands(self._secret, number, self._rules.players), self._rules, number, self._totals)
+        hands = [mask_of(hand) for hand in dealt_hands(self._secret, number, self._rules.players)]
+        return Round._dealt(hands, self._rules, number, self._totals)
 
     def _advance(self) -> None:
         if self._round.over and not self._over:

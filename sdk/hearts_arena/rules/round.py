@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from random import Random
 
-from hearts_arena.rules.cards import SUIT_MASKS, Card, cards_of, mask_of, parse_cards
+from hearts_arena.rules.cards import FOLD, SUIT_SUBSETS, Card, cards_of, mask_of, parse_cards
 from hearts_arena.rules.legality import IllegalMove, breaks_hearts, broken_rule, legal_mask
 from hearts_arena.rules.scoring import round_scores
-from hearts_arena.rules.trick import Trick, points_of, trick_of, winning_position
+from hearts_arena.rules.trick import Trick, points_of, trick_of
 from hearts_arena.rules.variants import DECKS, HAND_SIZES, OPENING_LEADS, PASS_SIZE, STANDARD, Rules, pass_offset
 from hearts_arena.rules.view import View
 
@@ -29,6 +29,7 @@ class Round:
     __slots__ = (
         "_broken",
         "_hands",
+        "_high",
         "_leader",
         "_led",
         "_legal",
@@ -36,11 +37,14 @@ class Round:
         "_passed",
         "_phase",
         "_points",
+        "_pot",
+        "_received",
         "_rules",
         "_totals",
         "_trick",
         "_tricks",
         "_turn",
+        "_winner",
     )
 
     def __init__(
@@ -50,6 +54,23 @@ class Round:
         number: int = 0,
         totals: Sequence[int] | None = None,
     ) -> None:
+        self._start(_checked_deal([parse_cards(hand) for hand in hands], rules.players), rules, number, totals)
+
+    @classmethod
+    def deal(cls, rng: Random, rules: Rules = STANDARD, number: int = 0, totals: Sequence[int] | None = None) -> Round:
+        """A round on hands shuffled by `rng`."""
+        draw, players = rng.random, rules.players
+        deck = sorted(_DECK_BITS[players], key=lambda _: draw())  # Faster than `shuffle`.
+        return cls._dealt([sum(deck[seat::players]) for seat in range(players)], rules, number, totals)
+
+    @classmethod
+    def _dealt(cls, hands: list[int], rules: Rules, number: int, totals: Sequence[int] | None) -> Round:
+        """A round on masks that are known to be a whole deal."""
+        round_ = object.__new__(cls)
+        round_._start(hands, rules, number, totals)
+        return round_
+
+    def _start(self, hands: list[int], rules: Rules, number: int, totals: Sequence[int] | None) -> None:
         players = rules.players
         if number < 0:
             raise ValueError(f"a round's number counts from 0, so it cannot be {number}")
@@ -57,25 +78,19 @@ class Round:
             raise ValueError(f"{players} players need {players} totals, not {len(totals)}")
         self._rules = rules
         self._number = number
-        self._totals = (0,) * players if totals is None else tuple(totals)
-        self._hands = _checked_deal([parse_cards(hand) for hand in hands], players)
-        self._passed = (0,) * players
-        self._points = (0,) * players
+        self._hands = hands
+        self._passed = self._received = self._points = zeros = (0,) * players
+        self._totals = zeros if totals is None else tuple(totals)
         self._tricks: tuple[Trick, ...] = ()
         self._trick: tuple[Card, ...] = ()
-        self._led = self._legal = self._leader = 0
+        self._legal = self._leader = 0
+        # Of the trick on the table: its suit's mask, its winning card's bit, that card's seat, and its points.
+        self._led = self._high = self._winner = self._pot = 0
         self._broken = False
         self._turn: int | None = None
-        self._phase = Phase.PASS
+        self._phase = _PASS
         if not pass_offset(rules, number):
             self._begin_play()
-
-    @classmethod
-    def deal(cls, rng: Random, rules: Rules = STANDARD, number: int = 0, totals: Sequence[int] | None = None) -> Round:
-        """A round on hands shuffled by `rng`."""
-        deck = list(cards_of(DECKS[rules.players]))
-        rng.shuffle(deck)
-        return cls([deck[seat :: rules.players] for seat in range(rules.players)], rules, number, totals)
 
     @property
     def rules(self) -> Rules:
@@ -106,12 +121,13 @@ class Round:
 
     def legal(self) -> tuple[Card, ...]:
         """The cards that the seat on turn may play; empty unless a card is due."""
-        return cards_of(self._legal)
+        legal = self._legal
+        return SUIT_SUBSETS[self._trick[0].suit][legal % FOLD] if legal & self._led else cards_of(legal)
 
     def pass_cards(self, seat: int, cards: Iterable[str]) -> None:
         """Pass three cards. Seats pass in any order, and the cards change hands when the last has."""
         self._check_seat(seat)
-        if self._phase is not Phase.PASS:
+        if self._phase is not _PASS:
             raise IllegalMove("no pass is due: " + ("the round is over" if self.over else "a card is to be played"))
         if self._passed[seat]:
             raise IllegalMove(f"seat {seat} has already passed")
@@ -127,10 +143,10 @@ class Round:
         if missing := mask & ~self._hands[seat]:
             raise IllegalMove(f"cannot pass {' '.join(cards_of(missing))}: not in the hand")
         self._hands[seat] ^= mask
-        self._passed = (*self._passed[:seat], mask, *self._passed[seat + 1 :])
+        self._passed = self._passed[:seat] + (mask,) + self._passed[seat + 1 :]
         if all(self._passed):
-            for receiver in range(self._rules.players):
-                self._hands[receiver] |= self._received(receiver)
+            self._received = passed_on(self._passed, pass_offset(self._rules, self._number))
+            self._hands = [hand | received for hand, received in zip(self._hands, self._received, strict=True)]
             self._begin_play()
 
     def play(self, card: str) -> None:
@@ -140,23 +156,26 @@ class Round:
                 card = Card(card)
             except ValueError as error:
                 raise IllegalMove(str(error)) from None
-        seat, rules, hands = self._turn, self._rules, self._hands
-        if seat is None:
-            raise IllegalMove("no card is due: " + ("the round is over" if self.over else "the pass comes first"))
-        if not card._bit & self._legal:
-            rule = broken_rule(card, hands[seat], self._led, not self._tricks, rules)
-            raise IllegalMove(f"cannot play {card}: {rule}")
-        hands[seat] ^= card._bit
-        trick = self._trick
-        if card.points and not self._broken:
-            self._broken = breaks_hearts(card, trick[0].suit if trick else None, rules)
+        seat, bit, hands = self._turn, card._bit, self._hands
+        if seat is None or not bit & self._legal:
+            raise self._refusal(card)
+        hands[seat] ^= bit
+        trick, rules = self._trick, self._rules
+        if card.points:
+            self._pot += card.points
+            self._broken = self._broken or breaks_hearts(card, trick[0].suit if trick else None, rules)
         if not trick:
-            self._led = SUIT_MASKS[card.suit]
-        self._trick = trick = (*trick, card)
-        if len(trick) == rules.players:
+            self._led, self._high, self._winner = card._suit_mask, bit, seat
+        elif bit & self._led and bit > self._high:
+            self._high, self._winner = bit, seat
+        self._trick = trick + (card,)
+        seat = seat + 1 if seat + 1 < rules.players else 0
+        if seat == self._leader:
             self._finish_trick()
-        else:
-            self._turn = seat = (seat + 1) % rules.players
+            return
+        self._turn = seat
+        self._legal = hands[seat] & self._led
+        if not self._legal or rules.queen_waits:  # Otherwise following suit is the only rule.
             self._legal = legal_mask(hands[seat], self._led, not self._tricks, self._broken, rules)
 
     def view(self, seat: int) -> View:
@@ -171,6 +190,7 @@ class Round:
         twin._hands, twin._passed, twin._points = self._hands[:], self._passed, self._points
         twin._tricks, twin._trick, twin._led, twin._leader = self._tricks, self._trick, self._led, self._leader
         twin._phase, twin._turn, twin._legal, twin._broken = self._phase, self._turn, self._legal, self._broken
+        twin._received, twin._high, twin._winner, twin._pot = self._received, self._high, self._winner, self._pot
         return twin
 
     __copy__ = copy
@@ -193,7 +213,7 @@ class Round:
         view._points = self._points
         view._totals = self._totals
         view._time_left = time_left
-        view._received = 0 if self._phase is _PASS else self._received(seat)
+        view._received = self._received[seat]
         if seat == self._turn:
             view._legal = self._legal
             view._leader = self._leader
@@ -203,36 +223,49 @@ class Round:
             view._leader = self._leader if self._phase is _PLAY and (self._trick or self._tricks) else None
         return view
 
-    def _received(self, seat: int) -> int:
-        return self._passed[(seat - pass_offset(self._rules, self._number)) % self._rules.players]
+    def _refusal(self, card: Card) -> IllegalMove:
+        if self._turn is None:
+            return IllegalMove("no card is due: " + ("the round is over" if self.over else "the pass comes first"))
+        rule = broken_rule(card, self._hands[self._turn], self._led, not self._tricks, self._rules)
+        return IllegalMove(f"cannot play {card}: {rule}")
 
     def _check_seat(self, seat: int) -> None:
-        if seat not in range(self._rules.players):
+        if not 0 <= seat < self._rules.players:
             raise ValueError(f"there is no seat {seat!r}: the seats are 0 to {self._rules.players - 1}")
 
     def _begin_play(self) -> None:
         self._legal = OPENING_LEADS[self._rules.players]._bit
-        self._turn = self._leader = next(seat for seat, hand in enumerate(self._hands) if hand & self._legal)
+        for seat, hand in enumerate(self._hands):
+            if hand & self._legal:
+                self._turn = self._leader = seat
         self._phase = _PLAY
 
     def _finish_trick(self) -> None:
-        cards, rules = self._trick, self._rules
-        winner = (self._leader + winning_position(cards)) % rules.players
-        if points := points_of(cards, rules):
+        cards, rules, winner, points = self._trick, self._rules, self._winner, self._pot
+        if rules.jack_of_diamonds:
+            points = points_of(cards, rules)
+        if points:
             taken = list(self._points)
             taken[winner] += points
             self._points = tuple(taken)
-        self._tricks = (*self._tricks, trick_of(cards, self._leader, rules))
-        self._trick, self._led = (), 0
+        self._tricks += (trick_of(cards, self._leader, rules),)
+        self._trick = ()
+        self._led = self._pot = 0
         if hand := self._hands[winner]:
             self._turn = self._leader = winner
-            self._legal = legal_mask(hand, 0, False, self._broken, rules)
+            self._legal = hand if self._broken else legal_mask(hand, 0, False, False, rules)
         else:
             self._turn, self._legal, self._phase = None, 0, _OVER
 
 
 # Python 3.11 looks up an enum's member several times more slowly than a global.
 _PASS, _PLAY, _OVER = Phase
+_DECK_BITS = {players: [card._bit for card in cards_of(deck)] for players, deck in DECKS.items()}
+
+
+def passed_on(passes: tuple[int, ...], offset: int) -> tuple[int, ...]:
+    """What each seat receives."""
+    return passes[-offset:] + passes[:-offset]
 
 
 def _checked_deal(hands: list[tuple[Card, ...]], players: int) -> list[int]:

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from math import factorial, prod
 from random import Random
 
-from hearts_arena.rules.cards import SUIT_MASKS, Card, cards_of, mask_of
+from hearts_arena.rules.cards import Card, cards_of, mask_of
 from hearts_arena.rules.legality import breaks_hearts, legal_mask, ruled_out
-from hearts_arena.rules.round import Phase, Round
+from hearts_arena.rules.round import Phase, Round, passed_on
 from hearts_arena.rules.variants import HAND_SIZES, PASS_SIZE
 from hearts_arena.rules.view import View
 
@@ -25,6 +25,9 @@ class Sampler:
         self._view = view
         players = view.rules.players
         self._played, absent = _read_plays(view)
+        led = view._trick[0]._suit_mask if view._trick else 0
+        high = max((card._bit & led for card in view._trick), default=0)
+        self._on_the_table = led, high, view.trick.winner or 0, sum(card.points for card in view._trick)
         self._passing = bool(view.pass_offset and not view.received)
         self._receiver = (view.seat + view.pass_offset) % players
         unseen = mask_of(view.unseen)
@@ -80,7 +83,7 @@ class Sampler:
 
     def _before_the_exchange(self, hands: list[int]) -> Round:
         view = self._view
-        round_ = Round(map(cards_of, hands), view.rules, view.round_number, view.totals)
+        round_ = Round._dealt(hands, view.rules, view.round_number, view.totals)
         if view.passed:
             round_.pass_cards(view.seat, view.passed)
         return round_
@@ -91,7 +94,8 @@ class Sampler:
         round_._rules, round_._number, round_._totals = rules, view._round_number, view._totals
         round_._hands, round_._passed, round_._points = hands, self._passes(hands, rng), view._points
         round_._tricks, round_._trick, round_._broken = view._tricks, view._trick, view._hearts_broken
-        round_._led = SUIT_MASKS[view._trick[0].suit] if view._trick else 0
+        round_._received = passed_on(round_._passed, view.pass_offset)
+        round_._led, round_._high, round_._winner, round_._pot = self._on_the_table
         if not any(hands):
             round_._phase, round_._turn, round_._legal, round_._leader = Phase.OVER, None, 0, 0
         elif view._leader is None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from hearts_arena.rules.cards import PENALTIES, mask_of
 from hearts_arena.rules.trick import Trick
-from hearts_arena.rules.variants import MAX_ROUNDS, MOON, Rules
+from hearts_arena.rules.variants import JACK_BONUS, MAX_ROUNDS, MOON, Rules
 
 
 def moon_shooter(tricks: Sequence[Trick]) -> int | None:
@@ -21,7 +21,7 @@ def moon_shooter(tricks: Sequence[Trick]) -> int | None:
 
 def round_scores(taken: tuple[int, ...], tricks: Sequence[Trick]) -> tuple[int, ...]:
     """A finished round's scores. The jack's bonus stays with its taker through a moon."""
-    shooter = moon_shooter(tricks)
+    shooter = moon_shooter(tricks) if max(taken) >= MOON + JACK_BONUS else None
     if shooter is None:
         return taken
     return tuple(points - MOON if seat == shooter else points + MOON for seat, points in enumerate(taken))

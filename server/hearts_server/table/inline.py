@@ -44,7 +44,7 @@ class Complaints(Protocol):
 class InlineRoom:
     """The decisions that wait for inline bots, at any number of tables."""
 
-    def __init__(self, stopwatch: Stopwatch, complaints: Complaints, wake: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, stopwatch: Stopwatch, complaints: Complaints, wake: Callable[[], None] | None = None) -> None:
         self.stopwatch = stopwatch
         self.complaints = complaints
         self._wake = wake
@@ -75,7 +75,8 @@ class InlineRoom:
             self._batches.setdefault((driver, passing), []).append(occupant)
         else:
             self._singles.append(occupant)
-        self._wake()
+        if self._wake is not None:
+            self._wake()
 
     def _decide_together(self, driver: Driver, occupants: list[_InlineOccupant], passing: bool) -> None:
         occupants = [occupant for occupant in occupants if occupant.seat.is_due]
@@ -133,6 +134,9 @@ class _InlineOccupant:
             seconds = stopwatch.stop()
             self._room.complaints.failed(seat, failure.trace)
             seat.table.fail(seat, FaultKind.ERROR, seconds)
+            return
+        if type(answer) is Card:
+            seat.table.answer(seat, (answer,), stopwatch.stop())
         else:
             self.submit(answer, stopwatch.stop())
 
@@ -156,7 +160,10 @@ class _InlineOccupant:
         self._tell(result)
 
     def _tell(self, result: RoundResult | GameResult) -> None:
+        self._room.stopwatch.start(self.seat)  # Nothing is charged, but a hang is broken into.
         try:
             self.sitting.tell(result)
         except BotFailure as failure:
             self._room.complaints.failed(self.seat, failure.trace)
+        finally:
+            self._room.stopwatch.stop()

@@ -11,7 +11,7 @@ from typing import Protocol
 from hearts_arena.bot import GameResult, RoundResult
 from hearts_arena.house import Low, Steady
 from hearts_arena.records import GameRecord, Incident, RoundRecord, SeatRecord
-from hearts_arena.rules.cards import QUEEN_OF_SPADES, Card
+from hearts_arena.rules.cards import QUEEN, Card, cards_of, mask_of
 from hearts_arena.rules.dealing import commitment_of, seat_seed
 from hearts_arena.rules.game import Game
 from hearts_arena.rules.legality import IllegalMove
@@ -144,7 +144,8 @@ class Table:
         if self.script is not None:
             self._follow(seat, self.script(seat, cards))
             return
-        if not self._charge(seat, seconds):
+        seat.seconds += seconds
+        if seconds > seat.allowance and not self._draw_on_bank(seat, seconds):
             self._fault(seat, FaultKind.TIMEOUT, self._too_slow())
             return
         try:
@@ -158,7 +159,9 @@ class Table:
         """Closes the seat's open decision with a fault. Records are public, so `detail` never quotes a bot."""
         if self.script is not None:
             self._follow(seat, self.script(seat, None))
-        elif not self._charge(seat, seconds) or kind is FaultKind.TIMEOUT:
+            return
+        seat.seconds += seconds
+        if not self._draw_on_bank(seat, seconds) or kind is FaultKind.TIMEOUT:
             self._fault(seat, FaultKind.TIMEOUT, self._too_slow())
         else:
             self._fault(seat, kind, detail or "the bot failed to decide")
@@ -205,9 +208,8 @@ class Table:
     def _places(self) -> tuple[int, ...]:
         return places_of(self._game.totals, [forfeit.seat for forfeit in self._forfeits])
 
-    def _charge(self, seat: Seat, seconds: float) -> bool:
+    def _draw_on_bank(self, seat: Seat, seconds: float) -> bool:
         """Returns whether the seat was in time."""
-        seat.seconds += seconds
         if seconds <= seat.allowance:
             return True
         in_time = seconds <= seat.time_limit
@@ -262,7 +264,7 @@ class Table:
     def _advance(self) -> None:
         """Goes on until a bot has to answer or the game is over."""
         while not self.over:
-            turn = self.round.turn
+            turn = self.round._turn
             if turn is not None:
                 if self._ask(self.seats[turn], False):
                     return
@@ -273,7 +275,7 @@ class Table:
 
     def _open_round(self) -> None:
         self.round = self._game.round
-        self._dealt = tuple(seat.view().hand for seat in self.seats)
+        self._dealt = tuple(map(cards_of, self.round._hands))
         if self._spectator is not None:
             self._spectator.dealt(self.round)
         if self.round.turn is None:
@@ -282,12 +284,10 @@ class Table:
 
     def _close_round(self) -> None:
         round_, points, totals = self.round, self.round.points, self._game.totals
-        views = [seat.view() for seat in self.seats]
-        tricks = views[0].tricks
-        passed = tuple(view.passed for view in views if view.pass_offset)
-        self._rounds.append(RoundRecord(self._dealt, passed, tuple([c for trick in tricks for c in trick]), points))
+        tricks, passed = round_._tricks, tuple([cards_of(cards) for cards in round_._passed if cards])
+        self._rounds.append(RoundRecord(self._dealt, passed, sum([trick._cards for trick in tricks], ()), points))
         moon = moon_shooter(tricks)
-        queen = next(trick.winner for trick in tricks if QUEEN_OF_SPADES in trick)
+        queen = next(trick.winner for trick in tricks if mask_of(trick._cards) & QUEEN)
         for seat in self.seats:
             seat.moons += seat.index == moon
             seat.queens += seat.index == queen
