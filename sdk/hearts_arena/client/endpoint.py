@@ -94,9 +94,11 @@ class Endpoint:
             return UserError(f"{self.server} does not offer this: it is a local referee, or no Hearts Arena ladder")
         if code is grpc.StatusCode.DEADLINE_EXCEEDED:
             return UserError(f"cannot reach {self.server}: it did not answer in time")
-        if code is grpc.StatusCode.UNAVAILABLE:
+        if code is grpc.StatusCode.UNAVAILABLE and re.search("failed to connect|resolv|lookup", details, re.I):
             cause = details.rpartition("last error: ")[2]
             if "refused" in cause or "No such file" in cause:
                 cause = "nothing is listening there. Start `hearts serve` or `hearts referee`, or check --server"
             return UserError(f"cannot reach {self.server}: {cause}")
+        if code is grpc.StatusCode.UNAVAILABLE:
+            return UserError(f"{self.server} is not available: {details}")
         return UserError(details or f"{self.server} ended the call with {code.name}")

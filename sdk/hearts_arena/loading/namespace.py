@@ -33,23 +33,31 @@ class Namespace(MetaPathFinder):
         self._folder = str(folder)
         self._builtins = {**vars(builtins), "__import__": self._import}
         self._provided: dict[str, bool] = {}
+        self._places = [self._folder]
+        self._known_paths = set(sys.path)
+        self._script: ModuleType | None = None
         spec = ModuleSpec(self.package, None, is_package=True)
-        spec.submodule_search_locations = [self._folder]
+        spec.submodule_search_locations = self._places
         sys.modules[self.package] = module_from_spec(spec)
         sys.meta_path.insert(0, self)
         importlib.invalidate_caches()
 
     def enter(self) -> None:
         """Makes the bot's folder the working one, so that `open("weights.json")` finds the file beside it."""
-        if Namespace._entered is not self:
-            os.chdir(self._folder)
+        entered = Namespace._entered
+        if entered is not self:
+            if entered is None or entered._folder != self._folder:
+                os.chdir(self._folder)
             Namespace._entered = self
 
     def run(self, script: Path) -> ModuleType:
+        os.chdir(self._folder)
+        self.enter()
         name = f"{self.package}.{script.stem.replace('.', '_')}"
         spec = spec_from_file_location(name, script, loader=_BotLoader(name, str(script), self._builtins))
         assert spec is not None and spec.loader is not None
-        module = sys.modules[name] = module_from_spec(spec)
+        module = self._script = sys.modules[name] = module_from_spec(spec)
+        vars(sys.modules["__main__"]).setdefault("__getattr__", _script_attribute)
         spec.loader.exec_module(module)
         return module
 
@@ -65,8 +73,14 @@ class Namespace(MetaPathFinder):
         return module_name.startswith(f"{self.package}.")
 
     def _provides(self, name: str) -> bool:
+        # Folders of its own that the bot adds to sys.path are its own here too.
+        for added in [entry for entry in sys.path if entry not in self._known_paths]:
+            self._known_paths.add(added)
+            if Path(added).resolve().is_relative_to(self._folder):
+                self._places.insert(0, str(Path(added).resolve()))
+                self._provided.clear()
         if name not in self._provided:
-            spec = None if name == "hearts_arena" else PathFinder.find_spec(name, [self._folder])
+            spec = None if name == "hearts_arena" else PathFinder.find_spec(name, self._places)
             # As in Python itself, a folder with no __init__.py gives way to an installed module.
             self._provided[name] = spec is not None and (spec.origin is not None or not _is_installed(name))
         return self._provided[name]
@@ -86,6 +100,13 @@ class Namespace(MetaPathFinder):
             return builtins.__import__(name, globals, locals, fromlist or (), level)
         module = builtins.__import__(f"{self.package}.{name}", globals, locals, fromlist or ())
         return module if fromlist else sys.modules[f"{self.package}.{top}"]
+
+
+def _script_attribute(name: str) -> Any:
+    """A pickle that `python bot.py` saved looks for its classes in `__main__`."""
+    if name.startswith("__") or Namespace._entered is None:
+        raise AttributeError(name)
+    return getattr(Namespace._entered._script, name)
 
 
 def _is_installed(name: str) -> bool:
@@ -127,7 +148,7 @@ class _ByPlainName(MetaPathFinder, Loader):
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         bot = Namespace._entered
-        if bot is None or path is not None or PathFinder.find_spec(name, [bot._folder]) is None:
+        if bot is None or path is not None or PathFinder.find_spec(name, bot._places) is None:
             return None
         return ModuleSpec(name, self)
 

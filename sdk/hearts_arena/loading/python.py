@@ -23,7 +23,6 @@ def load_bot(source: BotSource) -> Driver:
         driver = Driver(type(base.__name__, (base,), {}))
     else:
         namespace = Namespace(source.script.parent)
-        namespace.enter()
         try:
             module = namespace.run(source.script)
         except (Exception, SystemExit) as error:

@@ -28,17 +28,22 @@ def debug(
     """Ask a bot again about a recorded position, and set its choice beside house:search's estimates.
 
     With no --trick, it lists the seat's costliest decisions, of one --round or of the whole game. Of a file's
-    games it takes the first, unless --game names another.
+    games it takes the first that this version of BOT played, unless --game names another.
     """
-    from hearts_server.cli.post_mortem import PostMortem
+    from contextlib import suppress
+
+    from hearts_arena.loading.source import find_bot
+    from hearts_server.cli.post_mortem import PostMortem, game_for
 
     if trick is not None and round_number is None:
         raise typer.BadParameter("--trick needs a --round")
     if trick is None and (pdb or write_test):
         raise typer.BadParameter("--pdb and --write-test need a position: give --round and --trick")
-    number, record = next(recorded.recorded_games(source, game, endpoint))
-    session = PostMortem(bot, number, recorded.checked(number, record), seat, samples, json)
+    found = find_bot(bot)
+    number, record = game_for(found, recorded.recorded_games(source, game, endpoint))
+    session = PostMortem(found, number, recorded.checked(number, record), seat, samples, json)
     if round_number is not None and trick is not None:
-        session.examine((round_number - 1, trick - 1 if trick else None), pdb, write_test)
+        with suppress(KeyboardInterrupt):  # Which is also how `quit` in the debugger arrives.
+            session.examine((round_number - 1, trick - 1 if trick else None), pdb, write_test)
     else:
         session.list_costliest(None if round_number is None else round_number - 1)

@@ -26,7 +26,8 @@ def new(
 ) -> None:
     """Write a working bot to start from."""
     emit = output.reserve_stdout_for_json() if json else None
-    checked_name(folder.resolve().name, "a bot's name")
+    if checked_name(folder.resolve().name, "a bot's name").lower().startswith("house:") or "?" in folder.name:
+        raise typer.BadParameter("a bot's name cannot start with house: or hold a ?, which mean other things in a BOT")
     files = _python_files() if language is Language.PYTHON else _javascript_files()
     if any(folder.glob("bot.*")):
         raise UserError(f"{folder} already holds a bot, and was left as it is: choose another name")

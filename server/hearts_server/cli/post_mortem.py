@@ -1,10 +1,11 @@
 """What `hearts debug` does, and its report."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from hearts_arena.errors import UserError
-from hearts_arena.loading.source import HOUSE, BotSource, find_bot
+from hearts_arena.loading.source import HOUSE, BotSource
 from hearts_arena.records import GameRecord
 from hearts_server.cli import output
 from hearts_server.cli.narration import by_suit, distinct, faces, plays
@@ -21,9 +22,11 @@ _LISTED = 10
 
 
 class PostMortem:
-    def __init__(self, bot: str, number: int, record: GameRecord, seat: int | None, samples: int, json: bool) -> None:
+    def __init__(
+        self, bot: BotSource, number: int, record: GameRecord, seat: int | None, samples: int, json: bool
+    ) -> None:
         self._emit = output.reserve_stdout_for_json() if json else None
-        self._source = find_bot(bot)
+        self._source = bot
         check_position(record, 0, seat)
         self._record = record
         self._seat = _seat_of(self._source, record) if seat is None else seat
@@ -125,6 +128,19 @@ class PostMortem:
         output.console().print(output.table(("Move", "Points lost", ""), rows, text_columns=("Move", "")))
         if choice not in costs:
             output.say(f"The bot now chooses {faces(choice)}, which is not legal." if choice else "The bot now fails.")
+
+
+def game_for(bot: BotSource, games: Iterable[tuple[int, GameRecord]]) -> tuple[int, GameRecord]:
+    """A file may hold many runs. This is the first game of this version, or else of the bot's latest in the file."""
+    chosen, versions = None, set[str]()
+    for game in games:
+        played = {seat.version for seat in game[1].seats if seat.bot == bot.name}
+        if bot.version in played:
+            return game
+        if chosen is None or played - versions:
+            chosen, versions = game, versions | played
+    assert chosen is not None
+    return chosen
 
 
 def _seat_of(source: BotSource, record: GameRecord) -> int:

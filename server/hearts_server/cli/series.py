@@ -13,7 +13,7 @@ from hearts_server.cli.narration import Narrator
 from hearts_server.cli.person import Person
 from hearts_server.cli.results import Troubles, game_json, game_line
 from hearts_server.local.fixtures import FILLER, Fixture, fresh_seed, seeded_fixtures
-from hearts_server.local.record_file import recorder
+from hearts_server.local.record_file import games_in, recorder
 from hearts_server.local.summary import BotSummary
 from hearts_server.local.venue import Contestant, contestant, open_venue
 from hearts_server.table.table import Table, Terms
@@ -54,12 +54,13 @@ class Series:
                 open_venue(self._contestants, self._terms, Troubles(), tables) as venue,
                 output.progress(games, "games", enabled=not watched) as progress,
             ):
+                earlier = games_in(record)  # So that a game's number is the one that `--game` takes.
                 for fixture, table in venue.play(fixtures, self._narrator if watched else None):
                     keep(table)
                     self._count(table)
                     progress(self._played, "")
                     if self._emit is None and (watched or games <= _LISTED_GAMES):
-                        output.say(f"Game {self._played}: {game_line(table, self._names(fixture))}")
+                        output.say(f"Game {earlier + self._played}: {game_line(table, self._names(fixture))}")
         except KeyboardInterrupt:
             output.note(f"\nStopped after {output.count(self._played, 'game')}.")
         self._report(seed)

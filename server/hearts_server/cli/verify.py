@@ -7,6 +7,7 @@ import typer
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
 from hearts_server.cli import options, output, recorded
+from hearts_server.table.table import ForfeitKind
 
 
 @options.with_endpoint
@@ -23,9 +24,10 @@ def verify(
     from hearts_server.workbench import verification
 
     emit = output.reserve_stdout_for_json() if json else None
-    games, failures = 0, []
+    games, failures, absences = 0, [], 0
     for number, record in recorded.recorded_games(source, game, endpoint):
         games += 1
+        absences += sum(forfeit.kind != ForfeitKind.FAULTS for forfeit in record.forfeits)
         try:
             if commitment is not None and commitment.strip().lower() != record.commitment.hex():
                 raise verification.Discrepancy("its commitment is not the one given")
@@ -38,3 +40,7 @@ def verify(
     if failures:
         raise UserError(f"{len(failures):,} of {output.count(games, 'game')} failed")
     output.say(f"Verified {output.count(games, 'game')}: the secret, the deals, every move and every score hold.")
+    if absences:
+        output.say(
+            f"{output.count(absences, 'forfeit')} by absence or resignation can only be taken on the referee's word."
+        )

@@ -101,7 +101,7 @@ class _CommandHall:
             seats = [self._players[position] for position in fixture.lineup]
             players = [p for seat in seats if (p := seat.session if isinstance(seat, _Guest) else seat) is not None]
             table = self._referee.open_table(
-                fixture.game_id, self._terms, fixture.secret, players, lambda table: None, spectator=spectator
+                fixture.game_id(players), self._terms, fixture.secret, players, lambda table: None, spectator=spectator
             )
             table.script = script
             return table

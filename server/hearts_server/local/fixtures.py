@@ -7,6 +7,7 @@ from random import Random, SystemRandom
 from typing import TypeVar
 
 from hearts_arena.rules.dealing import secret_from_seed
+from hearts_server.table.table import Player
 
 FILLER = "house:steady"  # Takes the empty seats of local games.
 _T = TypeVar("_T")
@@ -19,9 +20,9 @@ class Fixture:
     secret: bytes
     lineup: tuple[int, ...]
 
-    @property
-    def game_id(self) -> str:
-        return sha256(b"id" + self.secret + bytes(self.lineup)).hexdigest()[:16]
+    def game_id(self, players: Sequence[Player]) -> str:
+        """The same whenever the same bots meet on the same deals."""
+        return sha256(repr((self, [player.identity for player in players])).encode()).hexdigest()[:16]
 
 
 def seated(players: Sequence[_T], secret: bytes) -> list[_T]:

@@ -81,5 +81,5 @@ class OpenLobby:
         # Sorted first, so that the seating depends on the secret and not on who connected when.
         sessions = sorted(sessions_in(lineup), key=lambda session: (session.identity.bot, session.identity.version))
         players: list[Player] = [*sessions, *[self._filler] * (len(lineup) - len(sessions))]
-        game_id = Fixture(secret, ()).game_id
+        game_id = Fixture(secret, ()).game_id(players)
         self._referee.open_table(game_id, self._terms, secret, seated(players, secret), on_over)

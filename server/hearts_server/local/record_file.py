@@ -35,6 +35,14 @@ def recorder(path: Path | None) -> Iterator[Callable[[Table], None]]:
         yield write
 
 
+def games_in(path: Path | None) -> int:
+    """How many games a file that is being added to already holds."""
+    if path is None or not path.is_file():
+        return 0
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return sum(not line.isspace() for line in file)
+
+
 def _check_existing(path: Path) -> bool:
     """Refuses to add to a file that holds something else. Returns whether its last line is unfinished."""
     if not path.is_file() or not path.stat().st_size:

@@ -87,7 +87,7 @@ class _InlineHall:
 
     def open_table(self, fixture: Fixture, spectator: Spectator | None, script: Script | None) -> Table:
         players = [self._players[position] for position in fixture.lineup]
-        table = Table(fixture.game_id, self._terms, fixture.secret, players, lambda table: None, spectator)
+        table = Table(fixture.game_id(players), self._terms, fixture.secret, players, lambda table: None, spectator)
         table.script = script
         return table
 

@@ -89,4 +89,5 @@ class Watchdog:
         while frame is not None and frame.f_globals.get("__name__") != "hearts_arena.driver":
             frame = frame.f_back
         if seat is not None and frame is not None:  # Only within the driver is the exception contained.
-            raise OutOfTime(f"{seat.identity.bot} was still thinking after {perf_counter() - self._started:.0f} s")
+            took = perf_counter() - self._started
+            raise OutOfTime(f"{seat.identity.bot} was still thinking after {took:.0f} s (--no-clock would let it)")

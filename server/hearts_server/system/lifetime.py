@@ -14,11 +14,13 @@ _T = TypeVar("_T")
 
 @contextmanager
 def on_interrupt(handler: Callable[[], None]) -> Iterator[None]:
-    """Calls `handler` on the first Ctrl-C or SIGTERM, and raises KeyboardInterrupt on the next.
+    """Calls `handler` on the first Ctrl-C, SIGTERM or hang-up, and raises KeyboardInterrupt on the next.
 
     These are plain handlers, since an event loop on Windows has none of its own.
     """
-    signals = (signal.SIGINT, signal.SIGTERM)
+    signals = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # As under nohup.
+        signals.append(signal.SIGHUP)
 
     def first(number: int, frame: object) -> None:
         for each in signals:

@@ -16,7 +16,7 @@ HEARTS = (sys.executable, "-P", "-m", "hearts_server")
 def start_child(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
     """Starts a process that Ctrl-C in the terminal does not reach, so that the parent can stop things in order.
 
-    On Linux it is also killed if the parent is. That tie is to the calling thread, so call this on the main one.
+    On Linux it is also killed if the parent is. That tie is to the calling thread, which must outlive the child.
     """
     options.setdefault("stdin", subprocess.DEVNULL)
     if sys.platform == "win32":

@@ -47,6 +47,21 @@ def choices(
     return chosen
 
 
+class _Debugger(pdb.Pdb):
+    _was_quit = False
+
+    def set_quit(self) -> None:
+        self._was_quit = True
+        super().set_quit()
+
+    def call(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        """Like `runcall`, whose None after `quit` would pass for the bot's answer."""
+        answer = self.runcall(method, *arguments)
+        if self._was_quit:
+            raise KeyboardInterrupt
+        return answer
+
+
 def _focused(driver: Driver, until: Moment | None, debugger: bool) -> Driver:
     """The same bot, silent except at one decision."""
     original = driver.bot_class
@@ -55,7 +70,7 @@ def _focused(driver: Driver, until: Moment | None, debugger: bool) -> Driver:
         if not views or moment_of(views[0]) != until:
             with _silence():
                 return method(*arguments)
-        return pdb.runcall(method, *arguments) if debugger else method(*arguments)
+        return _Debugger().call(method, *arguments) if debugger else method(*arguments)
 
     def single(name: str) -> Callable[..., Any]:
         return lambda bot, view: call(getattr(original, name), [view], bot, view)

@@ -41,6 +41,7 @@ def verify(record: GameRecord) -> None:
 class _Replay:
     def __init__(self, record: GameRecord) -> None:
         self._record = record
+        self._moments: set[tuple[int, int | None]] = set()
         self._unmet_faults = Counter((fault.seat, fault.round, fault.trick) for fault in record.faults)
         self._forfeits = {each.seat: _order(each.round, each.trick) for each in record.forfeits}
 
@@ -69,11 +70,15 @@ class _Replay:
             if faults[seat] > FAULTS_TO_FORFEIT or (faults[seat] == FAULTS_TO_FORFEIT) != (seat in by_faults):
                 raise Discrepancy(f"seat {seat} has {faults[seat]} faults, which does not fit the record's forfeits")
         for forfeit in self._record.forfeits:
-            if forfeit.round not in range(len(self._record.rounds)):
-                raise Discrepancy(f"seat {forfeit.seat} forfeits in round {forfeit.round + 1}, which was not played")
+            where = f"{place_in_game(forfeit.round, forfeit.trick)}, seat {forfeit.seat}"
+            if (forfeit.round, forfeit.trick) not in self._moments:
+                raise Discrepancy(f"{where}: a forfeit at a moment that the game did not have")
+            if forfeit.kind not in tuple(ForfeitKind):
+                raise Discrepancy(f"{where}: a forfeit of no known kind")
 
     def _move(self, round_: Round, seat: int, trick: int | None, cards: Sequence[Card]) -> None:
         where, view, passing = f"{place_in_game(round_.number, trick)}, seat {seat}", round_.view(seat), trick is None
+        self._moments.add((round_.number, trick))
         try:
             round_.pass_cards(seat, cards) if passing else round_.play(cards[0])
         except IllegalMove as error:

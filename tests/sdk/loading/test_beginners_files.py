@@ -60,6 +60,22 @@ def test_a_pickle_of_the_bots_own_class_loads(tmp_path):
     assert answer(load(tmp_path)) == "net"
 
 
+def test_a_pickle_that_the_script_saved_when_run_by_hand_loads(tmp_path):
+    (tmp_path / "model.pkl").write_bytes(b"c__main__\nNet\n" + pickle.STOP)
+    top = "import pickle\nclass Net:\n    WHO = 'net'\nMODEL = pickle.load(open('model.pkl', 'rb'))"
+    assert answer(load(write_bot(tmp_path / "bot.py", top=top, play="return MODEL.WHO"))) == "net"
+
+
+def test_folders_that_two_bots_add_to_the_path_do_not_collide(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    for name in "ab":
+        top = "import os, sys\nsys.path.append(os.path.dirname(__file__) + '/lib')\nimport util"
+        write_bot(tmp_path / name / "bot.py", top=top, play="return util.WHO")
+        (tmp_path / name / "lib").mkdir()
+        (tmp_path / name / "lib/util.py").write_text(f"WHO = '{name}'")
+    assert [answer(driver) for driver in (load(tmp_path / "a"), load(tmp_path / "b"))] == ["a", "b"]
+
+
 def test_files_named_like_standard_modules_just_play():
     choose = "return str(random.choice(view.legal)).lower()"
     write_bot("random.py", top="import random", play=choose)

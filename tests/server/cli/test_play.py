@@ -110,6 +110,11 @@ def test_a_bot_that_hangs_is_named_and_the_game_goes_on(hang):
     assert sum(json.loads(done.stdout)["games"][0]["faults"]) >= 1
 
 
+def test_a_hang_after_the_game_is_named_too():
+    bot = write_bot("bot.py", members="def game_over(self, result):\n    while True: pass")
+    assert "in game_over" in hearts("play", bot, "--allowance", 0.3, "--bank", 0).stderr
+
+
 def test_a_batching_bot_gets_many_games_at_once_and_plays_the_same():
     members = """
         def play_batch(cls, bots, views):

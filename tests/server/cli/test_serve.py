@@ -10,6 +10,7 @@ import subprocess
 import sys
 
 import pytest
+import redis
 
 from hearts_arena.client.endpoint import Endpoint
 from hearts_server.cli import logins
@@ -60,6 +61,19 @@ def test_secrets_are_kept_private_and_a_second_server_is_refused(processes, tmp_
     port = node.grpc.rpartition(":")[2]
     for command in (["serve", "--data", "other", "--web-port", 0], ["referee"]):
         assert f"port {port} is already in use" in refusal(*command, "--port", port)
+
+
+def test_a_private_redis_that_dies_is_started_again_with_its_data(processes, tmp_path):
+    node = processes.serve()
+    hearts("join", "ada", "--server", node.grpc)
+    with redis.Redis(unix_socket_path=(tmp_path / "data/redis.lock").read_text()) as client:
+        os.kill(client.info()["process_id"], signal.SIGKILL)
+    node.expect(lambda: "started again" in node.stderr)
+    assert "Left after 1 game" in hearts("connect", "house:low", "--games", 1).stdout
+    children = descendants(node.pid)
+    node.signal()
+    node.ends()
+    assert children and not any(map(is_alive, children))
 
 
 def test_a_long_data_path_with_spaces_works(processes, tmp_path):

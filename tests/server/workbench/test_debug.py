@@ -64,6 +64,16 @@ def test_the_costliest_decision_becomes_a_test_that_fails_until_the_bot_is_mende
     assert "already exists" in refusal("debug", bot, "games", "--round", 1, "--trick", 1, "--write-test", bot)
 
 
+def test_a_file_of_several_runs_is_numbered_throughout_and_the_latest_version_is_debugged():
+    for play in ("return view.legal[0]", "return view.legal[-1]"):
+        shown = hearts("play", write_bot("bot.py", play), "--seed", 1, "--games", 2, "--record", "games").stdout
+    ids = [record.id for record in read_records("games")]
+    assert "Game 3: " in shown and len(set(ids)) == 4
+    position = ("debug", write_bot("bot.py", "return min(view.legal)"), "games", "--round", 1, "--trick", 1)
+    assert hearts_json(*position, "--samples", 1)["id"] == ids[2]
+    assert "fails" not in hearts(*position, "--pdb", input="q\n").stdout
+
+
 def test_a_position_that_does_not_exist_is_explained():
     hearts("play", "--seed", 1, "--record", "games")
     for arguments, cause in [

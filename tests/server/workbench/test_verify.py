@@ -49,6 +49,8 @@ ALTERATIONS = {
     "the places are": lambda data: data["places"].reverse(),
     "round 1, the pass, seat 0: after a fault": lambda data: data["faults"].append(FAULT),
     "round 100, the pass: seat 0 has a fault": lambda data: data["faults"].append(FAULT | {"round": 99}),
+    "a moment that the game did not have": lambda data: data["forfeits"].append(FAULT | {"round": 99}),
+    "no known kind": lambda data: data["forfeits"].append(FAULT | {"round": len(data["rounds"]) - 1, "trick": 12}),
     "seat 0: after a forfeit": lambda data: data["forfeits"].append(FAULT),
 }
 
