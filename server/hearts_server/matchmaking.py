@@ -4,6 +4,8 @@ Every pair has a cost: how often it has met of late, raised where the two rating
 pairs therefore evens out meetings, with more of them between neighbours. A free seat waits while a clearly cheaper
 table could be made of bots that are still playing, since otherwise those who finish together would play each other
 for ever. Its patience is bounded, and after that house bots fill in.
+
+A resting version calls for a table only once in a while, but may be asked to any other's.
 """
 
 from __future__ import annotations
@@ -18,6 +20,7 @@ from random import Random
 ANCHOR_SHARE = 1 / 20
 MIN_PATIENCE = 0.5
 MAX_PATIENCE = 60.0
+TRICKLE_SECONDS = 600.0
 _PATIENCE_IN_GAMES = 1.5  # Long enough for a game like its own, begun a moment ago, to end.
 _REMEMBERED_MEETINGS = 300
 _NEAR = 100.0  # The gap in Elo, beyond both bots' intervals, at which a pair costs twice as much.
@@ -36,6 +39,8 @@ class Entrant:
     rating: float = 0.0
     margin: float = math.inf
     provisional: bool = True
+    resting: bool = False
+    last_seated: float = -math.inf
     playing: int = 0
     game_seconds: float = 1.0
     free_since: deque[float] = field(default_factory=deque)
@@ -44,6 +49,9 @@ class Entrant:
 
     def game_took(self, seconds: float) -> None:
         self.game_seconds += (seconds - self.game_seconds) * (0.5 if seconds > self.game_seconds else 0.2)
+
+    def wants_game(self, now: float) -> bool:
+        return not self.resting or now - self.last_seated >= TRICKLE_SECONDS
 
     def is_overdue(self, now: float) -> bool:
         patience = min(max(_PATIENCE_IN_GAMES * self.game_seconds, MIN_PATIENCE), MAX_PATIENCE)
@@ -102,9 +110,10 @@ class Matchmaker:
 
     def tables(self, now: float) -> list[Seating]:
         """The tables to start now. Their seats count as taken."""
-        leaders = [entrant for entrant in self._free if entrant.is_overdue(now)]
+        keen = [entrant for entrant in self._free if entrant.wants_game(now)]
+        leaders = [entrant for entrant in keen if entrant.is_overdue(now)]
         if self._fresh:
-            hopefuls = {**dict.fromkeys(islice(self._free, self._players)), **self._fresh}
+            hopefuls = {**dict.fromkeys(keen[: self._players]), **self._fresh}
             waiting = [entrant for entrant in hopefuls if entrant in self._free]
             leaders += sorted(waiting, key=lambda entrant: (not entrant.provisional, entrant.free_since[0]))
             self._fresh = {}
@@ -114,8 +123,8 @@ class Matchmaker:
         queue = deque(dict.fromkeys(leaders))
         while queue:
             leader = queue.popleft()
-            if leader.free_since and (members := self._members_with(leader, online, now)):
-                tables.append(self._seat(members))
+            if leader.free_since and leader.wants_game(now) and (members := self._members_with(leader, online, now)):
+                tables.append(self._seat(members, now))
                 queue.append(leader)
         return tables
 
@@ -140,7 +149,7 @@ class Matchmaker:
         """The first `keep`, and some of the rest in random order, so that ties fall at random."""
         return entrants[:keep] + self._rng.sample(entrants[keep:], min(_SAMPLE, len(entrants[keep:])))
 
-    def _seat(self, members: list[Entrant]) -> Seating:
+    def _seat(self, members: list[Entrant], now: float) -> Seating:
         house: list[str] = []
         if self._anchor is not None and self._rng.random() < ANCHOR_SHARE:
             house.append(self._anchor)
@@ -151,6 +160,7 @@ class Matchmaker:
         for entrant in members:
             entrant.free_since.popleft()
             entrant.playing += 1
+            entrant.last_seated = now
             del self._free[entrant]
             if entrant.free_since:
                 self._free[entrant] = None

@@ -65,20 +65,24 @@ class GetStandingsRequest(google.protobuf.message.Message):
     LADDER_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    INCLUDE_ONLINE_FIELD_NUMBER: builtins.int
     ladder: builtins.str
     """The ladder's name. Empty means the server's default."""
     page_size: builtins.int
     """The most rows to return. 0 means 100, and more than 1,000 means 1,000."""
     page_token: builtins.str
     """Empty for the first page, then the last response's `next_page_token`."""
+    include_online: builtins.bool
+    """Also says who is online. Without it, the response depends on stored data alone."""
     def __init__(
         self,
         *,
         ladder: builtins.str = ...,
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
+        include_online: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["ladder", b"ladder", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["include_online", b"include_online", "ladder", b"ladder", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
 
 global___GetStandingsRequest = GetStandingsRequest
 
@@ -134,6 +138,12 @@ class Standing(google.protobuf.message.Message):
     BOT_ID_FIELD_NUMBER: builtins.int
     VERSION_ID_FIELD_NUMBER: builtins.int
     VERSION_NUMBER_FIELD_NUMBER: builtins.int
+    BEST_RANK_FIELD_NUMBER: builtins.int
+    WORST_RANK_FIELD_NUMBER: builtins.int
+    WIN_RATE_FIELD_NUMBER: builtins.int
+    POINTS_PER_ROUND_FIELD_NUMBER: builtins.int
+    RESTING_FIELD_NUMBER: builtins.int
+    ONLINE_FIELD_NUMBER: builtins.int
     rank: builtins.int
     """Its row in the standings, from 1."""
     bot: builtins.str
@@ -162,6 +172,18 @@ class Standing(google.protobuf.message.Message):
     """Names the version for good, in records too."""
     version_number: builtins.int
     """Counts the bot's versions, from 1."""
+    best_rank: builtins.int
+    """The best rank that it could truly hold: only bots whose intervals lie wholly above its own are surely better."""
+    worst_rank: builtins.int
+    """The worst rank that it could truly hold."""
+    win_rate: builtins.float
+    """The share of its games in which it took or shared first place, from 0 to 1."""
+    points_per_round: builtins.float
+    """The points that it takes in a round, on average. Fewer is better."""
+    resting: builtins.bool
+    """True once the version has had its games at full speed. It then plays at a trickle, and when another needs it."""
+    online: builtins.bool
+    """True when the bot is connected, or is one that the server runs itself. Set only with `include_online`."""
     def __init__(
         self,
         *,
@@ -179,8 +201,16 @@ class Standing(google.protobuf.message.Message):
         bot_id: builtins.str = ...,
         version_id: builtins.str = ...,
         version_number: builtins.int = ...,
+        best_rank: builtins.int = ...,
+        worst_rank: builtins.int = ...,
+        win_rate: builtins.float = ...,
+        points_per_round: builtins.float = ...,
+        resting: builtins.bool = ...,
+        online: builtins.bool | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["absent", b"absent", "bot", b"bot", "bot_id", b"bot_id", "elo", b"elo", "games", b"games", "high", b"high", "low", b"low", "owner", b"owner", "provisional", b"provisional", "rank", b"rank", "running_elo", b"running_elo", "version", b"version", "version_id", b"version_id", "version_number", b"version_number"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_online", b"_online", "online", b"online"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_online", b"_online", "absent", b"absent", "best_rank", b"best_rank", "bot", b"bot", "bot_id", b"bot_id", "elo", b"elo", "games", b"games", "high", b"high", "low", b"low", "online", b"online", "owner", b"owner", "points_per_round", b"points_per_round", "provisional", b"provisional", "rank", b"rank", "resting", b"resting", "running_elo", b"running_elo", "version", b"version", "version_id", b"version_id", "version_number", b"version_number", "win_rate", b"win_rate", "worst_rank", b"worst_rank"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_online", b"_online"]) -> typing.Literal["online"] | None: ...
 
 global___Standing = Standing
 
@@ -219,3 +249,171 @@ class GetRecordResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["record", b"record"]) -> None: ...
 
 global___GetRecordResponse = GetRecordResponse
+
+@typing.final
+class ListGamesRequest(google.protobuf.message.Message):
+    """Asks for a page of rated games."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LADDER_FIELD_NUMBER: builtins.int
+    BOT_ID_FIELD_NUMBER: builtins.int
+    LOSSES_ONLY_FIELD_NUMBER: builtins.int
+    INCLUDE_RECORDS_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    ladder: builtins.str
+    """The ladder's name. Empty means the server's default."""
+    bot_id: builtins.str
+    """Keeps to the games of this bot, in all its versions. Empty means every game of the ladder."""
+    losses_only: builtins.bool
+    """Keeps to the games in which that bot did not take or share first place. It needs `bot_id`."""
+    include_records: builtins.bool
+    """Also returns each game's record."""
+    page_size: builtins.int
+    """The most games to return. 0 means 50, and more than 200 means 200, or 50 with records."""
+    page_token: builtins.str
+    """Empty for the first page, then the last response's `next_page_token`."""
+    def __init__(
+        self,
+        *,
+        ladder: builtins.str = ...,
+        bot_id: builtins.str = ...,
+        losses_only: builtins.bool = ...,
+        include_records: builtins.bool = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["bot_id", b"bot_id", "include_records", b"include_records", "ladder", b"ladder", "losses_only", b"losses_only", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+
+global___ListGamesRequest = ListGamesRequest
+
+@typing.final
+class ListGamesResponse(google.protobuf.message.Message):
+    """A page of rated games."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LADDER_FIELD_NUMBER: builtins.int
+    TOTAL_FIELD_NUMBER: builtins.int
+    GAMES_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    ladder: builtins.str
+    """The ladder's name."""
+    total: builtins.int
+    """How many games the whole list has."""
+    next_page_token: builtins.str
+    """Asks for the next page; empty on the last."""
+    @property
+    def games(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RatedGame]:
+        """Newest first."""
+
+    def __init__(
+        self,
+        *,
+        ladder: builtins.str = ...,
+        total: builtins.int = ...,
+        games: collections.abc.Iterable[global___RatedGame] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["games", b"games", "ladder", b"ladder", "next_page_token", b"next_page_token", "total", b"total"]) -> None: ...
+
+global___ListGamesResponse = ListGamesResponse
+
+@typing.final
+class RatedGame(google.protobuf.message.Message):
+    """The result of a game, which is kept for good."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    GAME_ID_FIELD_NUMBER: builtins.int
+    NUMBER_FIELD_NUMBER: builtins.int
+    ENDED_AT_FIELD_NUMBER: builtins.int
+    ROUNDS_FIELD_NUMBER: builtins.int
+    SEATS_FIELD_NUMBER: builtins.int
+    RECORD_FIELD_NUMBER: builtins.int
+    game_id: builtins.str
+    """The game's id."""
+    number: builtins.int
+    """Counts the ladder's games in the order in which they were rated, from 1."""
+    ended_at: builtins.int
+    """When it was rated, in seconds since 1970."""
+    rounds: builtins.int
+    """How many rounds it took."""
+    record: builtins.str
+    """The record as JSON: one line of a record file. Empty without `include_records`, or once it has been dropped."""
+    @property
+    def seats(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RatedSeat]:
+        """In seat order."""
+
+    def __init__(
+        self,
+        *,
+        game_id: builtins.str = ...,
+        number: builtins.int = ...,
+        ended_at: builtins.int = ...,
+        rounds: builtins.int = ...,
+        seats: collections.abc.Iterable[global___RatedSeat] | None = ...,
+        record: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["ended_at", b"ended_at", "game_id", b"game_id", "number", b"number", "record", b"record", "rounds", b"rounds", "seats", b"seats"]) -> None: ...
+
+global___RatedGame = RatedGame
+
+@typing.final
+class RatedSeat(google.protobuf.message.Message):
+    """How one seat did in a rated game."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    BOT_FIELD_NUMBER: builtins.int
+    OWNER_FIELD_NUMBER: builtins.int
+    BOT_ID_FIELD_NUMBER: builtins.int
+    VERSION_ID_FIELD_NUMBER: builtins.int
+    VERSION_NUMBER_FIELD_NUMBER: builtins.int
+    PLACE_FIELD_NUMBER: builtins.int
+    TOTAL_FIELD_NUMBER: builtins.int
+    FAULTS_FIELD_NUMBER: builtins.int
+    FORFEITED_FIELD_NUMBER: builtins.int
+    RUNNING_ELO_FIELD_NUMBER: builtins.int
+    CHANGE_FIELD_NUMBER: builtins.int
+    bot: builtins.str
+    """The bot's name."""
+    owner: builtins.str
+    """The owner's name; "house" for a house bot."""
+    bot_id: builtins.str
+    """Names the bot for good."""
+    version_id: builtins.str
+    """Names the version that played."""
+    version_number: builtins.int
+    """That version's number among the bot's, from 1."""
+    place: builtins.int
+    """From 1. Equal totals share a place, and those who forfeited share the last."""
+    total: builtins.int
+    """Its score. Fewer is better."""
+    faults: builtins.int
+    """How many of its moves the referee had to make for it."""
+    forfeited: builtins.bool
+    """Whether it forfeited the game."""
+    running_elo: builtins.float
+    """The version's running Elo after the game."""
+    change: builtins.float
+    """What the game added to that. A house bot with several seats shows their sum in each."""
+    def __init__(
+        self,
+        *,
+        bot: builtins.str = ...,
+        owner: builtins.str = ...,
+        bot_id: builtins.str = ...,
+        version_id: builtins.str = ...,
+        version_number: builtins.int = ...,
+        place: builtins.int = ...,
+        total: builtins.int = ...,
+        faults: builtins.int = ...,
+        forfeited: builtins.bool = ...,
+        running_elo: builtins.float = ...,
+        change: builtins.float = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["bot", b"bot", "bot_id", b"bot_id", "change", b"change", "faults", b"faults", "forfeited", b"forfeited", "owner", b"owner", "place", b"place", "running_elo", b"running_elo", "total", b"total", "version_id", b"version_id", "version_number", b"version_number"]) -> None: ...
+
+global___RatedSeat = RatedSeat

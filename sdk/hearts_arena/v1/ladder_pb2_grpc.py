@@ -50,6 +50,11 @@ class LadderServiceStub(object):
                 request_serializer=hearts__arena_dot_v1_dot_ladder__pb2.GetRecordRequest.SerializeToString,
                 response_deserializer=hearts__arena_dot_v1_dot_ladder__pb2.GetRecordResponse.FromString,
                 _registered_method=True)
+        self.ListGames = channel.unary_unary(
+                '/hearts_arena.v1.LadderService/ListGames',
+                request_serializer=hearts__arena_dot_v1_dot_ladder__pb2.ListGamesRequest.SerializeToString,
+                response_deserializer=hearts__arena_dot_v1_dot_ladder__pb2.ListGamesResponse.FromString,
+                _registered_method=True)
 
 
 class LadderServiceServicer(object):
@@ -72,7 +77,16 @@ class LadderServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetRecord(self, request, context):
-        """Reads the record of a rated game. Fails with NOT_FOUND for any other, so also until the game has ended.
+        """Reads the record of a rated game. Fails with NOT_FOUND for any other, so also until the game has ended, and
+        for a game so old that its record has been dropped.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListGames(self, request, context):
+        """Reads one page of the rated games of a ladder or of one bot, newest first. Games that end meanwhile do not shift
+        later pages. Fails with NOT_FOUND for an unknown ladder or bot.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -95,6 +109,11 @@ def add_LadderServiceServicer_to_server(servicer, server):
                     servicer.GetRecord,
                     request_deserializer=hearts__arena_dot_v1_dot_ladder__pb2.GetRecordRequest.FromString,
                     response_serializer=hearts__arena_dot_v1_dot_ladder__pb2.GetRecordResponse.SerializeToString,
+            ),
+            'ListGames': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListGames,
+                    request_deserializer=hearts__arena_dot_v1_dot_ladder__pb2.ListGamesRequest.FromString,
+                    response_serializer=hearts__arena_dot_v1_dot_ladder__pb2.ListGamesResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -179,6 +198,33 @@ class LadderService(object):
             '/hearts_arena.v1.LadderService/GetRecord',
             hearts__arena_dot_v1_dot_ladder__pb2.GetRecordRequest.SerializeToString,
             hearts__arena_dot_v1_dot_ladder__pb2.GetRecordResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListGames(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hearts_arena.v1.LadderService/ListGames',
+            hearts__arena_dot_v1_dot_ladder__pb2.ListGamesRequest.SerializeToString,
+            hearts__arena_dot_v1_dot_ladder__pb2.ListGamesResponse.FromString,
             options,
             channel_credentials,
             insecure,

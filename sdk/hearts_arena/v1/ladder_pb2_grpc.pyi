@@ -39,7 +39,17 @@ class LadderServiceStub:
         hearts_arena.v1.ladder_pb2.GetRecordRequest,
         hearts_arena.v1.ladder_pb2.GetRecordResponse,
     ]
-    """Reads the record of a rated game. Fails with NOT_FOUND for any other, so also until the game has ended."""
+    """Reads the record of a rated game. Fails with NOT_FOUND for any other, so also until the game has ended, and
+    for a game so old that its record has been dropped.
+    """
+
+    ListGames: grpc.UnaryUnaryMultiCallable[
+        hearts_arena.v1.ladder_pb2.ListGamesRequest,
+        hearts_arena.v1.ladder_pb2.ListGamesResponse,
+    ]
+    """Reads one page of the rated games of a ladder or of one bot, newest first. Games that end meanwhile do not shift
+    later pages. Fails with NOT_FOUND for an unknown ladder or bot.
+    """
 
 class LadderServiceAsyncStub:
     """Accounts, rankings and finished games. None of these calls needs a token."""
@@ -62,7 +72,17 @@ class LadderServiceAsyncStub:
         hearts_arena.v1.ladder_pb2.GetRecordRequest,
         hearts_arena.v1.ladder_pb2.GetRecordResponse,
     ]
-    """Reads the record of a rated game. Fails with NOT_FOUND for any other, so also until the game has ended."""
+    """Reads the record of a rated game. Fails with NOT_FOUND for any other, so also until the game has ended, and
+    for a game so old that its record has been dropped.
+    """
+
+    ListGames: grpc.aio.UnaryUnaryMultiCallable[
+        hearts_arena.v1.ladder_pb2.ListGamesRequest,
+        hearts_arena.v1.ladder_pb2.ListGamesResponse,
+    ]
+    """Reads one page of the rated games of a ladder or of one bot, newest first. Games that end meanwhile do not shift
+    later pages. Fails with NOT_FOUND for an unknown ladder or bot.
+    """
 
 class LadderServiceServicer(metaclass=abc.ABCMeta):
     """Accounts, rankings and finished games. None of these calls needs a token."""
@@ -91,6 +111,18 @@ class LadderServiceServicer(metaclass=abc.ABCMeta):
         request: hearts_arena.v1.ladder_pb2.GetRecordRequest,
         context: _ServicerContext,
     ) -> typing.Union[hearts_arena.v1.ladder_pb2.GetRecordResponse, collections.abc.Awaitable[hearts_arena.v1.ladder_pb2.GetRecordResponse]]:
-        """Reads the record of a rated game. Fails with NOT_FOUND for any other, so also until the game has ended."""
+        """Reads the record of a rated game. Fails with NOT_FOUND for any other, so also until the game has ended, and
+        for a game so old that its record has been dropped.
+        """
+
+    @abc.abstractmethod
+    def ListGames(
+        self,
+        request: hearts_arena.v1.ladder_pb2.ListGamesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[hearts_arena.v1.ladder_pb2.ListGamesResponse, collections.abc.Awaitable[hearts_arena.v1.ladder_pb2.ListGamesResponse]]:
+        """Reads one page of the rated games of a ladder or of one bot, newest first. Games that end meanwhile do not shift
+        later pages. Fails with NOT_FOUND for an unknown ladder or bot.
+        """
 
 def add_LadderServiceServicer_to_server(servicer: LadderServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

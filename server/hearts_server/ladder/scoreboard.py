@@ -1,38 +1,49 @@
 """Follows one ladder's log of results, and keeps its standings ready for all who ask."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from hearts_server.errors import Unavailable
-from hearts_server.ladder.standings import PROVISIONAL_GAMES, Standings, rank
+from hearts_server.ladder.history import Historian
+from hearts_server.ladder.standings import PROVISIONAL_GAMES, Standings, is_resting, rank
 from hearts_server.matchmaking import Entrant
 from hearts_server.model import Directory, Ladder
 from hearts_server.rating.fit import Estimate, fit
 from hearts_server.rating.tally import Tally
+from hearts_server.store.archive import Archive
+from hearts_server.store.ratings import RatingStore
 from hearts_server.store.store import Store
 
+RESULTS_PER_READ = 500
 _REFRESH_SECONDS = 0.25
-_RESULTS_PER_READ = 500
 _GAMES_PER_CHECKPOINT = 5000
+_PAIRS_PER_GAME_SAVED = 10  # A large tally is saved less often, so that its cost per game stays the same.
 _FIT_WAIT_SECONDS = 0.1  # A slower fit is published when it is done, and the game counts do not wait for it.
 _FIT_SHARE = 0.1  # Of one core, at most.
+_log = logging.getLogger(__name__)
 
 
 class Scoreboard:
-    """`anchor` is the id of the version that pins the scale. `on_fit` is called when `estimates` has changed."""
+    """`anchor` is the id of the version that pins the scale. `on_news` is called when `rated` may answer anew."""
 
-    def __init__(self, store: Store, ladder: Ladder, anchor: str, on_fit: Callable[[], None]) -> None:
+    def __init__(self, store: Store, ladder: Ladder, anchor: str, on_news: Callable[[], None]) -> None:
+        self.ladder = ladder
         self.directory = Directory()
         self.tally = Tally()
         self.estimates: dict[str, Estimate] = {}
+        self.archive = Archive(store.db)
+        self.ratings = RatingStore(store.db, ladder.id)
         self._store = store
-        self.ladder = ladder
         self._anchor = anchor
-        self._on_fit = on_fit
+        self._on_news = on_news
+        self._historian = Historian(self.ratings)
         self._standings: Standings | None = None
+        self._rebuild = ""
         self._checkpointed = 0
+        self._dropped = 0
         self._fitted: tuple[int, int] | None = None
         self._fitting: asyncio.Task[None] | None = None
         self._rest_until = 0.0
@@ -40,8 +51,9 @@ class Scoreboard:
 
     @property
     def standings(self) -> Standings:
+        """The same object until something changes."""
         if self._standings is None:
-            self._standings = rank(self.directory, self.tally, self.estimates)
+            self._standings = rank(self.ladder, self.directory, self.tally, self.estimates)
         return self._standings
 
     def rated(self, entrant: Entrant) -> Entrant:
@@ -49,18 +61,25 @@ class Scoreboard:
         if estimate := self.estimates.get(entrant.version):
             entrant.rating, entrant.margin = estimate
         totals = self.tally.totals.get(entrant.version)
-        entrant.provisional = totals is None or totals.games < PROVISIONAL_GAMES
+        games = totals.games if totals else 0
+        entrant.provisional = games < PROVISIONAL_GAMES
+        entrant.resting = is_resting(self.ladder, games)
         return entrant
 
+    async def fit_of(self, tally: Tally, directory: Directory) -> dict[str, Estimate]:
+        """Off the event loop."""
+        predecessors = {version.id: version.predecessor for version in directory.versions.values()}
+        players = self.ladder.terms.rules.players
+        return await asyncio.to_thread(fit, tally.pairs.copy(), predecessors, self._anchor, players)
+
     async def load(self) -> None:
-        if checkpoint := await self._store.games.checkpoint(self.ladder.id):
-            self.tally = Tally.load(checkpoint)
-            self._checkpointed = self.tally.games
+        self._rebuild = await self.ratings.last_rebuild()
+        self.tally = await self._saved_tally()
         await self.catch_up()
 
     async def catch_up(self) -> None:
         """Returns once the standings hold every game settled so far, in their fit too."""
-        await self._read()
+        await self.read()
         if self._fitting is not None:
             await self._fitting
         await self._fit()
@@ -69,39 +88,75 @@ class Scoreboard:
         while True:
             await asyncio.sleep(_REFRESH_SECONDS)
             with suppress(Unavailable):
-                await self._read()
-                if self.tally.games - self._checkpointed >= _GAMES_PER_CHECKPOINT:
-                    self._checkpointed = self.tally.games
-                    await self._store.games.save_checkpoint(self.ladder.id, self.tally.dump())
+                await self.read()
+                await self._tidy()
             if self._fitting is None and time.monotonic() >= self._rest_until:
                 self._fitting = asyncio.create_task(self._fit())
             if self._fitting is not None and (await asyncio.wait([self._fitting], timeout=_FIT_WAIT_SECONDS))[0]:
                 self._fitting.result()
                 self._fitting = None
 
-    async def _read(self) -> None:
+    async def read(self) -> None:
+        """Brings all but the fit up to date."""
         async with self._lock:
-            while results := await self._store.games.results(self.ladder.id, self.tally.games, _RESULTS_PER_READ):
-                for result in results:
-                    self.tally.add(result)
-                self._standings = None
-                if len(results) < _RESULTS_PER_READ:
-                    break
+            has_news = await self._follow(self.tally)
             # Read second, so that it knows every version in the tally.
             if await self._store.ladders.revision(self.ladder.id) != self.directory.revision:
-                directory = await self._store.ladders.directory(self.ladder.id)
-                (self.ladder,) = [each for each in await self._store.ladders.all() if each.id == self.ladder.id]
-                self.directory = directory
+                await self._reread()
+                has_news = True
+            if has_news:
                 self._standings = None
+                self._on_news()
+
+    async def _follow(self, tally: Tally) -> bool:
+        before = tally.games
+        while results := await self._store.games.results(self.ladder.id, tally.games, RESULTS_PER_READ):
+            for result in results:
+                tally.add(result)
+            self._standings = None
+            if len(results) < RESULTS_PER_READ:
+                break
+        return tally.games > before
+
+    async def _reread(self) -> None:
+        # The revision comes with the directory, so whatever else it stands for is read after it.
+        directory = await self._store.ladders.directory(self.ladder.id)
+        (ladder,) = [each for each in await self._store.ladders.all() if each.id == self.ladder.id]
+        if (rebuild := await self.ratings.last_rebuild()) != self._rebuild:
+            tally = await self._saved_tally()
+            await self._follow(tally)
+            self.tally, self._rebuild = tally, rebuild
+        self.ladder, self.directory = ladder, directory
+
+    async def _saved_tally(self) -> Tally:
+        tally = Tally()
+        if checkpoint := await self._store.games.checkpoint(self.ladder.id):
+            try:
+                tally = await asyncio.to_thread(Tally.load, checkpoint)
+            except (ValueError, LookupError, TypeError):
+                _log.warning("a ladder's checkpoint is damaged, so its whole log is being read")
+        self._checkpointed = tally.games
+        return tally
+
+    async def _tidy(self) -> None:
+        # Dropping comes first, since it is what frees a Redis that is too full for any other write.
+        if self.tally.games - self.ladder.records_kept > self._dropped:
+            self._dropped = await self.archive.drop_records(self.ladder)
+        interval = max(_GAMES_PER_CHECKPOINT, len(self.tally.pairs.games) // _PAIRS_PER_GAME_SAVED)
+        if self.tally.games - self._checkpointed >= interval:
+            async with self._lock:
+                self._checkpointed = self.tally.games
+                await self.ratings.save_checkpoint(await asyncio.to_thread(self.tally.dump), self._rebuild)
 
     async def _fit(self) -> None:
-        state = (self.tally.games, self.directory.revision)
+        state = (self.directory.revision, self.tally.games)
         if state == self._fitted:
             return
-        predecessors = {version.id: version.predecessor for version in self.directory.versions.values()}
-        players, started = self.ladder.terms.rules.players, time.monotonic()
-        estimates = await asyncio.to_thread(fit, self.tally.pairs.copy(), predecessors, self._anchor, players)
+        due, started = self._historian.due(self.directory, self.tally), time.monotonic()
+        estimates = await self.fit_of(self.tally, self.directory)
         self._rest_until = started + (time.monotonic() - started) / _FIT_SHARE
         if self._fitted is None or state > self._fitted:
             self.estimates, self._fitted, self._standings = estimates, state, None
-            self._on_fit()
+            self._on_news()
+            with suppress(Unavailable):
+                await self._historian.note(due, estimates)

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
-from hearts_server.model import Directory
+from hearts_server.model import HOUSE_OWNER, Bot, Directory, Ladder
 from hearts_server.rating.fit import ANCHOR_ELO, FIELD_SPREAD, Estimate
+from hearts_server.rating.ranges import Field
 from hearts_server.rating.tally import Tally, Totals
 
 PROVISIONAL_GAMES = 100
@@ -12,11 +15,12 @@ ABSENT_SECONDS = 7 * 24 * 3600
 _NOT_YET_FITTED = Estimate(ANCHOR_ELO, 2 * FIELD_SPREAD)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Standing:
+class Standing(NamedTuple):
     """The fields are those of the protocol's `Standing`."""
 
     rank: int
+    best_rank: int
+    worst_rank: int
     bot: str
     owner: str
     version: str
@@ -24,48 +28,97 @@ class Standing:
     low: float
     high: float
     games: int
+    win_rate: float
+    points_per_round: float
     running_elo: float
     provisional: bool
     absent: bool
+    resting: bool
     bot_id: str
     version_id: str
     version_number: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Standings:
     games: int
     rows: tuple[Standing, ...]
 
+    @cached_property
+    def by_bot(self) -> dict[str, Standing]:
+        return {row.bot_id: row for row in self.rows}
 
-def rank(directory: Directory, tally: Tally, estimates: Mapping[str, Estimate]) -> Standings:
-    """Each bot's active version by fitted Elo. Luck is not for sale, so the provisional and absent come last."""
-    entries = []
-    for bot in (bot for bot in directory.bots.values() if not bot.retired):
-        totals, estimate = tally.totals.get(bot.active, Totals()), estimates.get(bot.active, _NOT_YET_FITTED)
-        provisional = totals.games < PROVISIONAL_GAMES
-        # Measured against the ladder's last game, so that one at rest keeps its order.
-        absent = totals.games > 0 and tally.last_played - totals.last_played > ABSENT_SECONDS
-        order = (provisional or absent, not totals.games, -round(estimate.elo, 1), bot.name, bot.id)
-        entries.append((order, bot, totals, estimate, provisional, absent))
-    entries.sort(key=lambda entry: entry[0])
-    rows = [
-        Standing(
+
+class Rating(NamedTuple):
+    """A fitted Elo and its interval, as they are shown."""
+
+    elo: float
+    low: float
+    high: float
+
+
+class _Entry(NamedTuple):
+    bot: Bot
+    totals: Totals
+    rating: Rating
+    provisional: bool
+    absent: bool
+
+    @property
+    def is_established(self) -> bool:
+        return not (self.provisional or self.absent)
+
+
+def rating_of(estimate: Estimate | None) -> Rating:
+    elo, margin = estimate or _NOT_YET_FITTED
+    return Rating(round(elo, 1), round(elo - margin, 1), round(elo + margin, 1))
+
+
+def is_resting(ladder: Ladder, games: int) -> bool:
+    """Whether a version with so many games now plays at a trickle."""
+    return games >= ladder.full_speed_games
+
+
+def rank(ladder: Ladder, directory: Directory, tally: Tally, estimates: Mapping[str, Estimate]) -> Standings:
+    """Each bot's active version by fitted Elo.
+
+    Luck is not for sale, so the provisional and absent come last, and do not widen the others' ranges of ranks.
+    """
+    entries = [_entry(bot, tally, estimates) for bot in directory.bots.values() if not bot.retired]
+    entries.sort(key=lambda e: (not e.is_established, not e.totals.games, -e.rating.elo, e.bot.name, e.bot.id))
+    established = Field([(entry.rating.low, entry.rating.high) for entry in entries if entry.is_established])
+    everyone = Field([(entry.rating.low, entry.rating.high) for entry in entries])
+    rows = []
+    for position, entry in enumerate(entries, 1):
+        bot, totals, (elo, low, high), provisional, absent = entry
+        best, worst = (established if entry.is_established else everyone).ranks(low, high)
+        row = Standing(
             rank=position,
+            best_rank=min(best, position),
+            worst_rank=max(worst, position),
             bot=bot.name,
             owner=directory.owners[bot.owner].name,
             version=directory.versions[bot.active].label,
-            elo=round(elo, 1),
-            low=round(elo - margin, 1),
-            high=round(elo + margin, 1),
+            elo=elo,
+            low=low,
+            high=high,
             games=totals.games,
+            win_rate=totals.win_rate,
+            points_per_round=totals.points_per_round,
             running_elo=round(totals.running, 1),
             provisional=provisional,
             absent=absent,
+            resting=bot.owner != HOUSE_OWNER and is_resting(ladder, totals.games),
             bot_id=bot.id,
             version_id=bot.active,
             version_number=directory.versions[bot.active].number,
         )
-        for position, (_, bot, totals, (elo, margin), provisional, absent) in enumerate(entries, 1)
-    ]
+        rows.append(row)
     return Standings(tally.games, tuple(rows))
+
+
+def _entry(bot: Bot, tally: Tally, estimates: Mapping[str, Estimate]) -> _Entry:
+    totals = tally.totals.get(bot.active) or Totals()
+    # Measured against the ladder's last game, so that one at rest keeps its order.
+    absent = totals.games > 0 and tally.last_played - totals.last_played > ABSENT_SECONDS
+    return _Entry(bot, totals, rating_of(estimates.get(bot.active)), totals.games < PROVISIONAL_GAMES, absent)

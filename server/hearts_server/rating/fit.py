@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hearts_server.rating.curvature import Dense, Floats, Sparse, Springs, curvature
 from hearts_server.rating.tally import PairCounts
 
 ANCHOR_ELO = 1500.0
@@ -20,8 +20,6 @@ _ELO = 400 / math.log(10)  # Elo points in one unit of log-odds.
 _Z95 = 1.96
 _MAX_STEPS = 100
 _CONVERGED = 1e-7
-
-_Floats = NDArray[np.float64]
 
 
 class Estimate(NamedTuple):
@@ -43,22 +41,24 @@ def fit(counts: PairCounts, predecessors: Mapping[str, str | None], anchor: str,
 
 
 class _Model:
-    """Strengths are in log-odds. One more position, held at 0, stands for the field's level."""
+    """Strengths are in log-odds. The springs are the pairs, then the ties. The held position is the field."""
 
     def __init__(self, counts: PairCounts, predecessors: list[int | None], players: int) -> None:
-        self.size = size = len(predecessors)
-        self.first, self.second = np.asarray(counts.first, np.intp), np.asarray(counts.second, np.intp)
+        size = len(predecessors)
+        tied_to = np.array([size if other is None else other for other in predecessors], np.intp)
+        first, second = np.asarray(counts.first, np.intp), np.asarray(counts.second, np.intp)
+        self._springs = Springs(size, np.append(first, np.arange(size)), np.append(second, tied_to))
+        self._ties = np.where(tied_to == size, (_ELO / FIELD_SPREAD) ** 2, (_ELO / VERSION_SPREAD) ** 2)
         # The pairs of one game are not independent. Unweighted, 95% intervals cover the truth only 88% of the time at
         # four seats; with this weight they cover 95-97% at every table size.
         weight = 3 / (players + 1)
-        self.games, self.score = weight * np.asarray(counts.games), weight * np.asarray(counts.score)
-        self.tied_to = np.array([size if other is None else other for other in predecessors], np.intp)
-        self.tie = np.where(self.tied_to == size, (_ELO / FIELD_SPREAD) ** 2, (_ELO / VERSION_SPREAD) ** 2)
+        self._games, self._score = weight * np.asarray(counts.games), weight * np.asarray(counts.score)
 
-    def solve(self) -> _Floats:
-        strengths = np.zeros(self.size)
+    def solve(self) -> Floats:
+        strengths = np.zeros(self._springs.size)
         for _ in range(_MAX_STEPS):
-            step = np.linalg.solve(self._curvature(strengths), self._slope(strengths))
+            slope, bend = self._derivatives(strengths)
+            step = bend.solve(slope)
             # A full step overshoots on lopsided results, where the curvature is nearly flat.
             length = np.abs(step).max()
             strengths += step / max(1.0, length)
@@ -66,36 +66,13 @@ class _Model:
                 break
         return strengths
 
-    def variances(self, strengths: _Floats) -> _Floats:
+    def variances(self, strengths: Floats) -> Floats:
         """Of each strength less the field's mean, in which every version counts by its games."""
-        covariance = np.linalg.inv(self._curvature(strengths))
-        played = self._sum(self.first, self.games) + self._sum(self.second, self.games)
-        if not played.any():
-            return np.diag(covariance).astype(np.float64)
-        shares = played / played.sum()
-        with_mean = covariance @ shares
-        variances: _Floats = np.maximum(np.diag(covariance) - 2 * with_mean + shares @ with_mean, 0)
-        return variances
+        played = self._springs.total(np.append(self._games, np.zeros(self._springs.size)))
+        return self._derivatives(strengths)[1].variances(played / (played.sum() or 1))
 
-    def _sum(self, positions: NDArray[np.intp], values: _Floats) -> _Floats:
-        return np.bincount(positions, values, self.size + 1)[: self.size].astype(np.float64)
-
-    def _expected(self, strengths: _Floats) -> _Floats:
-        expected: _Floats = (1 + np.tanh((strengths[self.first] - strengths[self.second]) / 2)) / 2
-        return expected
-
-    def _slope(self, strengths: _Floats) -> _Floats:
-        surprise = self.score - self.games * self._expected(strengths)
-        pull = self.tie * (strengths - np.append(strengths, 0)[self.tied_to])
-        slope: _Floats = self._sum(self.first, surprise) - self._sum(self.second, surprise)
-        slope += self._sum(self.tied_to, pull) - pull
-        return slope
-
-    def _curvature(self, strengths: _Floats) -> _Floats:
-        expected = self._expected(strengths)
-        links = np.zeros((self.size + 1, self.size + 1))
-        links[self.first, self.second] = self.games * expected * (1 - expected)
-        links[np.arange(self.size), self.tied_to] += self.tie
-        links += links.T
-        curvature: _Floats = np.diag(links.sum(axis=1)) - links
-        return curvature[: self.size, : self.size]
+    def _derivatives(self, strengths: Floats) -> tuple[Floats, Dense | Sparse]:
+        gaps, slack = np.split(self._springs.stretch(strengths), [len(self._games)])
+        expected = (1 + np.tanh(gaps / 2)) / 2
+        slope = self._springs.net(np.append(self._score - self._games * expected, -self._ties * slack))
+        return slope, curvature(self._springs, np.append(self._games * expected * (1 - expected), self._ties))

@@ -5,16 +5,24 @@ from __future__ import annotations
 import base64
 import json
 from array import array
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, field, fields, replace
+from operator import attrgetter
 from typing import Any
+
+import numpy as np
 
 from hearts_server.rating.results import Result, pairs
 from hearts_server.rating.running import START
 
+FORM_GAMES = 40
+
 
 @dataclass(slots=True)
 class Totals:
-    """One version's sums. A house bot can have several `seats` in one of its `games`."""
+    """One version's sums. A house bot can have several `seats` in one of its `games`.
+
+    `form` is its running Elo after each of its latest games.
+    """
 
     games: int = 0
     seats: int = 0
@@ -29,6 +37,18 @@ class Totals:
     milliseconds: int = 0
     running: float = START
     last_played: int = 0
+    form: list[int] = field(default_factory=list)
+
+    @property
+    def win_rate(self) -> float:
+        return round(self.wins / max(1, self.seats), 4)
+
+    @property
+    def points_per_round(self) -> float:
+        return round(self.points / max(1, self.rounds), 2)
+
+
+_stored_form = attrgetter(*(each.name for each in fields(Totals)))
 
 
 @dataclass(frozen=True)
@@ -62,11 +82,15 @@ class Tally:
 
     def add(self, result: Result) -> None:
         self.games, self.last_played = result.number, result.at
-        for version in dict.fromkeys(seat.version for seat in result.seats):
+        for version, running in dict(zip((seat.version for seat in result.seats), result.running, strict=True)).items():
             if version not in self.totals:
                 self._register(version, Totals())
-            self.totals[version].games += 1
-        for seat, running in zip(result.seats, result.running, strict=True):
+            totals = self.totals[version]
+            totals.games += 1
+            totals.running, totals.last_played = running, result.at
+            totals.form.append(round(running))
+            del totals.form[:-FORM_GAMES]
+        for seat in result.seats:
             totals = self.totals[seat.version]
             totals.seats += 1
             totals.wins += seat.place == 1 and not seat.forfeited
@@ -78,14 +102,32 @@ class Tally:
             totals.forfeits += seat.forfeited
             totals.decisions += seat.decisions
             totals.milliseconds += seat.milliseconds
-            totals.running, totals.last_played = running, result.at
         for first, second, score in pairs(result.seats):
             self._count(self._indexes[first], self._indexes[second], score)
+
+    def head_to_head(self, version: str) -> list[tuple[str, float, float]]:
+        """Each version that this one has met, how often, and this one's score in those meetings."""
+        counts, index = self.pairs, self._indexes.get(version, -1)
+        as_first, as_second = (np.flatnonzero(np.asarray(ends) == index).tolist() for ends in counts.columns[:2])
+        return [
+            *((counts.versions[counts.second[row]], counts.games[row], counts.score[row]) for row in as_first),
+            *(
+                (counts.versions[counts.first[row]], counts.games[row], counts.games[row] - counts.score[row])
+                for row in as_second
+            ),
+        ]
+
+    def copy(self) -> Tally:
+        twin = Tally()
+        twin.games, twin.last_played, twin.pairs = self.games, self.last_played, self.pairs.copy()
+        twin.totals = {version: replace(totals, form=totals.form[:]) for version, totals in self.totals.items()}
+        twin._indexes, twin._rows = self._indexes.copy(), self._rows.copy()
+        return twin
 
     def dump(self) -> bytes:
         """A checkpoint, from which a node can start without reading the whole log."""
         columns = [base64.b64encode(column).decode() for column in self.pairs.columns]
-        totals = {version: astuple(totals) for version, totals in self.totals.items()}
+        totals = {version: _stored_form(totals) for version, totals in self.totals.items()}
         return json.dumps({"games": self.games, "at": self.last_played, "totals": totals, "pairs": columns}).encode()
 
     @classmethod

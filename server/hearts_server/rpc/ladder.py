@@ -1,17 +1,22 @@
-"""Joining, standings and records."""
+"""Joining, standings, games and records."""
 
-from dataclasses import asdict
+from functools import lru_cache
 
 import grpc
 
 from hearts_arena.errors import UserError
 from hearts_arena.v1 import ladder_pb2 as pb
 from hearts_arena.v1.ladder_pb2_grpc import add_LadderServiceServicer_to_server
+from hearts_server.ladder import reports
 from hearts_server.ladder.arena import Arena
+from hearts_server.ladder.standings import Standings
 from hearts_server.rpc.calls import Context, refusing
 
 DEFAULT_PAGE = 100
 MAX_PAGE = 1000
+DEFAULT_GAMES = 50
+MAX_GAMES = 200
+MAX_RECORDS = 50  # Even of the longest games, these fit the 4 MiB that clients take by default.
 
 
 class LadderService:
@@ -32,16 +37,37 @@ class LadderService:
         standings = floor.scoreboard.standings
         start = _position(request.page_token)
         end = start + min(request.page_size or DEFAULT_PAGE, MAX_PAGE)
-        return pb.GetStandingsResponse(
-            ladder=floor.ladder.name,
-            games=standings.games,
-            standings=[pb.Standing(**asdict(row)) for row in standings.rows[start:end]],
-            next_page_token=str(end) if end < len(standings.rows) else "",
-        )
+        online = reports.online_among(floor, standings.rows[start:end]) if request.include_online else None
+        return _standings_page(floor.ladder.name, standings, start, end, online)
 
     @refusing
     async def GetRecord(self, request: pb.GetRecordRequest, context: Context) -> pb.GetRecordResponse:
         return pb.GetRecordResponse(record=await self._arena.record(request.game_id))
+
+    @refusing
+    async def ListGames(self, request: pb.ListGamesRequest, context: Context) -> pb.ListGamesResponse:
+        board = (await self._arena.floor(request.ladder)).scoreboard
+        count = min(request.page_size or DEFAULT_GAMES, MAX_RECORDS if request.include_records else MAX_GAMES)
+        page = await reports.game_page(board, count, _position(request.page_token), request.bot_id, request.losses_only)
+        games = [pb.RatedGame(**game) for game in await reports.game_reports(board, page.results)]
+        if request.include_records:
+            for game, record in zip(games, await board.archive.records([game.game_id for game in games]), strict=True):
+                game.record = record
+        token = str(page.older or "")
+        return pb.ListGamesResponse(ladder=board.ladder.name, total=page.total, games=games, next_page_token=token)
+
+
+@lru_cache(maxsize=16)
+def _standings_page(
+    ladder: str, standings: Standings, start: int, end: int, online: tuple[bool, ...] | None
+) -> pb.GetStandingsResponse:
+    """Made once for all who watch."""
+    rows = [
+        pb.Standing(**row._asdict(), online=None if online is None else online[position])
+        for position, row in enumerate(standings.rows[start:end])
+    ]
+    token = str(end) if end < len(standings.rows) else ""
+    return pb.GetStandingsResponse(ladder=ladder, games=standings.games, standings=rows, next_page_token=token)
 
 
 def _position(page_token: str) -> int:

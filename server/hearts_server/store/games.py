@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hearts_server.errors import OverLimit, Unavailable
+from hearts_server.errors import NotFound, OverLimit, Unavailable
 from hearts_server.model import Ladder
 from hearts_server.rating import running
 from hearts_server.rating.results import Result, SeatResult
@@ -54,16 +54,20 @@ class GameStore:
         compact = json.dumps([(seat.version, *map(int, seat[1:])) for seat in seats], separators=(",", ":"))
         reply = await self._db.run(
             "settle",
-            [keys.claims, keys.holders, keys.games, keys.record(game_id), at.results, at.running, at.conduct],
+            [
+                *(keys.claims, keys.holders, keys.games, keys.record(game_id)),
+                *(at.results, at.running, at.conduct, at.versions),
+            ],
             [
                 *(game_id, ladder_id, rounds, compact, zlib.compress(record.encode())),
                 *(running.START, running.K, FORFEITS_TO_BENCH, FIRST_BENCH_SECONDS, LONGEST_BENCH_SECONDS),
+                *(at.games_of(""), at.losses_of("")),
             ],
         )
         if reply is None:
             return None
         (entry_id, fields), benched = reply
-        result = _result(entry_id, dict(zip(fields[::2], fields[1::2], strict=True)))
+        result = result_from(entry_id, dict(zip(fields[::2], fields[1::2], strict=True)))
         return Settlement(result, tuple(milliseconds / 1000 for milliseconds in benched))
 
     async def void(self, game_id: str) -> None:
@@ -79,21 +83,27 @@ class GameStore:
     async def results(self, ladder_id: str, after: int, count: int) -> list[Result]:
         """Up to `count` results from the log, starting with number `after + 1`."""
         log = self._db.keys.ladder(ladder_id).results
-        return [_result(*entry) for entry in await self._db.call(self._db.redis.xrange(log, after + 1, count=count))]
+        return [
+            result_from(*entry) for entry in await self._db.call(self._db.redis.xrange(log, after + 1, count=count))
+        ]
 
     async def record(self, game_id: str) -> str | None:
-        stored = await self._db.call(self._db.redis.get(self._db.keys.record(game_id)))
+        """None for a game that has not been rated. Raises `NotFound` for one whose record has been dropped."""
+        db = self._db
+        reads = db.redis.pipeline(transaction=True).get(db.keys.record(game_id)).hexists(db.keys.games, game_id)
+        stored, is_rated = await db.call(reads.execute())
+        if stored is None and is_rated:
+            raise NotFound(
+                f"the record of game {game_id} has been dropped, since its ladder keeps only those of its newest games"
+            )
         return None if stored is None else zlib.decompress(stored).decode()
 
     async def checkpoint(self, ladder_id: str) -> bytes | None:
         stored: bytes | None = await self._db.call(self._db.redis.get(self._db.keys.ladder(ladder_id).checkpoint))
         return stored
 
-    async def save_checkpoint(self, ladder_id: str, checkpoint: bytes) -> None:
-        await self._db.call(self._db.redis.set(self._db.keys.ladder(ladder_id).checkpoint, checkpoint))
 
-
-def _result(entry_id: bytes, fields: dict[bytes, bytes]) -> Result:
+def result_from(entry_id: bytes, fields: dict[bytes, bytes]) -> Result:
     after, changes = json.loads(fields[b"elo"])
     return Result(
         number=int(entry_id.partition(b"-")[0]),

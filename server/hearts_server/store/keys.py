@@ -38,7 +38,7 @@ class Keys:
 class LadderKeys:
     def __init__(self, at: str) -> None:
         self._at = at
-        self.revision = f"{at}revision"  # string: counts changes to the next three
+        self.revision = f"{at}revision"  # string: counts changes to the next three, to settings, and rebuilds
         self.bots = f"{at}bots"  # hash: id -> JSON
         self.versions = f"{at}versions"  # hash: id -> JSON
         self.labels = f"{at}labels"  # hash: "bot:kind:label" -> version
@@ -46,6 +46,21 @@ class LadderKeys:
         self.running = f"{at}running"  # hash: version -> running Elo
         self.conduct = f"{at}conduct"  # hash: version -> JSON of its forfeits in a row and its benching
         self.checkpoint = f"{at}checkpoint"  # string: a tally of the log so far, which can always be made again
+        self.rebuild = f"{at}rebuild"  # string: the id of the last rebuild
+        self.dropped = f"{at}dropped"  # string: the number of the newest game whose record has been dropped
+        self.milestones = f"{at}milestones"  # hash: version -> the level of the last point in its bot's history
+
+    def games_of(self, bot_id: str) -> str:
+        """string: the numbers of the bot's games in order, four bytes each, so that any page is read at once"""
+        return f"{self._at}games:{bot_id}"
+
+    def losses_of(self, bot_id: str) -> str:
+        """string: the same, of the games that it did not win"""
+        return f"{self._at}losses:{bot_id}"
+
+    def history_of(self, bot_id: str) -> str:
+        """list: JSON of the bot's fitted Elo from time to time, oldest first"""
+        return f"{self._at}history:{bot_id}"
 
     def bots_of(self, owner_id: str) -> str:
         """hash: folded name -> bot"""

@@ -1,9 +1,10 @@
--- Rates a claimed game exactly once: its result, record, running Elo and freed seats change together or not at all.
--- A repeat gets the first answer again. A game with no claim is void, and gets nil.
-local claims, holders, games, record_key, log, running, conduct = unpack(KEYS)
+-- Rates a claimed game exactly once: its result, record, running Elo, bots' lists of games and freed seats change
+-- together or not at all. A repeat gets the first answer again. A game with no claim is void, and gets nil.
+local claims, holders, games, record_key, log, running, conduct, versions = unpack(KEYS)
 local game, ladder, rounds, seats_json, record = unpack(ARGV)
 local START, K = tonumber(ARGV[6]), tonumber(ARGV[7])
 local FORFEITS_TO_BENCH, FIRST_BENCH, LONGEST_BENCH = tonumber(ARGV[8]), tonumber(ARGV[9]), tonumber(ARGV[10])
+local games_prefix, losses_prefix = ARGV[11], ARGV[12]
 local VERSION, PLACE, FORFEITED = 1, 2, 5
 local seats = cjson.decode(seats_json)
 
@@ -50,6 +51,20 @@ local function judge(version, forfeited)
   redis.call('HSET', conduct, version, cjson.encode(past))
 end
 
+-- A house bot can have several seats, and has lost only if none of them won.
+local function list_for_bots(number)
+  local won = {}
+  for _, seat in ipairs(seats) do
+    local version = hget_json(versions, seat[VERSION])
+    if version then won[version.bot] = won[version.bot] or (seat[PLACE] == 1 and seat[FORFEITED] == 0) end
+  end
+  local entry = struct.pack('>I4', tonumber(number))
+  for bot, has_won in pairs(won) do
+    redis.call('APPEND', games_prefix .. bot, entry)
+    if not has_won then redis.call('APPEND', losses_prefix .. bot, entry) end
+  end
+end
+
 local settled = redis.call('HGET', games, game)
 if settled then return answer(string.match(settled, '%d+$')) end
 if redis.call('HEXISTS', claims, game) == 0 then return nil end
@@ -72,5 +87,6 @@ for version, change in pairs(moved) do
   redis.call('HSET', running, version, string.format('%.17g', before[version] + change))
 end
 for _, seat in ipairs(seats) do judge(seat[VERSION], seat[FORFEITED] == 1) end
+list_for_bots(number)
 release_claim(claims, holders, game)
 return answer(number)
