@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from hearts_server.matchmaking import MAX_PATIENCE, Entrant, Matchmaker
+from hearts_server.matchmaking import MAX_PATIENCE, TRICKLE_SECONDS, Entrant, Matchmaker
 
 HOUSE = ["random", "low", "steady"]
 
@@ -118,3 +118,19 @@ def test_a_large_ladder_keeps_everyone_playing():
     tables, longest_wait, seconds = simulate(field(400), 2000)
     games = Counter(seat for table in tables for seat in table if isinstance(seat, Entrant))
     assert len(games) == 400 and min(games.values()) > 12 and longest_wait < 2.2 and seconds < 30
+
+
+@pytest.mark.parametrize("size", [1, 6])
+def test_resting_versions_play_at_a_trickle_however_many_seats_they_offer(size):
+    entrants = field(size, resting=True)
+    tables, longest_wait, seconds = simulate(entrants, 8, capacity=lambda e: 64)
+    assert len(tables) <= size * (1 + seconds // TRICKLE_SECONDS) and seconds > TRICKLE_SECONDS
+    assert longest_wait <= TRICKLE_SECONDS + 1 and all(any(each in table for table in tables) for each in entrants)
+
+
+def test_resting_versions_play_whenever_a_newer_one_needs_opponents():
+    newcomer, *veterans = entrants = field(9, resting=True)
+    newcomer.resting = False
+    tables, _, seconds = simulate(entrants, 200)
+    assert seconds < 250 and sum(newcomer not in table for table in tables) <= 2
+    assert house_share(tables) < 0.05 and all(sum(each in table for table in tables) > 50 for each in veterans)

@@ -8,6 +8,7 @@ from hearts_server.cli import options, output
 
 # With two, each table has room for two house bots, so those are past their provisional games by game 200.
 _ENTRANTS = {"ducker": "example-1", "counter": "example-2"}
+_FULL_SPEED_GAMES = 100_000  # At the usual number, the examples would slow to a trickle within minutes.
 _REFRESH_SECONDS = 0.25
 _PIPED_REFRESHES = 12  # A pipe gets a whole table each time, so it gets one less often.
 
@@ -30,6 +31,7 @@ def demo(
     import sys
     import tempfile
     from contextlib import AsyncExitStack, suppress
+    from dataclasses import replace
     from pathlib import Path
 
     from hearts_arena.client.endpoint import Endpoint
@@ -56,6 +58,9 @@ def demo(
             node = await stack.enter_async_context(running_node(wanted))
             floor, endpoint = await node.arena.floor(""), Endpoint(node.grpc)
             floor.games_to_start = games or floor.games_to_start
+            await node.arena.store.ladders.save(
+                replace(floor.ladder, full_speed_games=_FULL_SPEED_GAMES + (games or 0))
+            )
             bots = {}
             for name, owner in _ENTRANTS.items():
                 _, token = await node.arena.accounts.join(owner, "")

@@ -17,13 +17,21 @@ _WATCH_SECONDS = 1.0
 def ladder(
     endpoint: Endpoint,
     ladder: options.Ladder = "",
-    watch: Annotated[bool, typer.Option("--watch", help="Keep them live until Ctrl-C.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep them live until Ctrl-C, and show who moves.")] = False,
+    csv: Annotated[bool, typer.Option("--csv", help="Write CSV, for a spreadsheet.")] = False,
     json: options.Json = False,
 ) -> None:
     """Show the rankings."""
+    from hearts_arena.v1.ladder_pb2 import Standing
+    from hearts_server.cli.spreadsheet import write_csv
     from hearts_server.cli.standings import fetch_standings, standings_display
 
+    if csv and (watch or json):
+        raise typer.BadParameter(f"--csv cannot be used with {'--watch' if watch else '--json'}")
     standings = fetch_standings(endpoint, ladder)
+    if csv:
+        write_csv([field.name for field in Standing.DESCRIPTOR.fields], standings["standings"])
+        return
     with standings_display(json, live=watch) as show, suppress(KeyboardInterrupt):
         show(standings, "")
         while watch:

@@ -25,7 +25,7 @@ class Springs(NamedTuple):
     second: Positions
 
     def stretch(self, values: Floats) -> Floats:
-        held = np.append(values, 0)
+        held: Floats = np.append(values, 0)
         return held[self.first] - held[self.second]
 
     def net(self, forces: Floats) -> Floats:

@@ -1,18 +1,33 @@
-"""The routes of the site."""
-
-from dataclasses import asdict
+"""The routes of a node's site."""
 
 from starlette.applications import Starlette
-from starlette.requests import Request
-from starlette.responses import JSONResponse
-from starlette.routing import Route
 
 from hearts_server.ladder.arena import Arena
+from hearts_server.web.api import Api
+from hearts_server.web.pages import Pages, Site
+from hearts_server.web.protocol import proto_archive, proto_file
+from hearts_server.web.sharing import shared
+from hearts_server.web.shell import View, application
+from hearts_server.web.source import Source
 
 
 def site(arena: Arena, grpc_address: str) -> Starlette:
-    async def standings(request: Request) -> JSONResponse:
-        current = (await arena.floor("")).scoreboard.standings
-        return JSONResponse({"games": current.games, "standings": [asdict(row) for row in current.rows]})
-
-    return Starlette(routes=[Route("/", standings)])
+    source = Source(arena, grpc_address)
+    pages, api = Pages(source), Api(source)
+    views: dict[str, View] = {
+        "/": shared(pages.ladder),
+        "/bots/{bot}": shared(pages.bot),
+        "/games/{game}": pages.game,
+        "/enter": pages.enter,
+        "/proto.zip": proto_archive,
+        "/proto/{path:path}": proto_file,
+        "/api/server": api.server,
+        "/api/ladder": api.ladder,
+        "/api/standings": shared(api.standings),
+        "/api/bots/{bot}": shared(api.bot),
+        "/api/bots/{bot}/games": api.games,
+        "/api/games": api.games,
+        "/api/games/{game}": api.game,
+        "/api/games/{game}/record": api.record,
+    }
+    return application(views, site=Site())

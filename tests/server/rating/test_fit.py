@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from hearts_server.rating import running
+from hearts_server.rating import curvature, running
 from hearts_server.rating.fit import fit
 from hearts_server.rating.results import Result, SeatResult
 from hearts_server.rating.tally import Tally
@@ -77,3 +77,31 @@ def test_a_tally_goes_on_from_its_checkpoint():
     for number, game in enumerate(games[30:], 31):
         resumed.add(Result(number, "", 0, 1, tuple(SeatResult(*seat) for seat in game), (1500.0,) * 4, (0.0,) * 4))
     assert resumed.dump() == tally_of(games).dump()
+
+
+@pytest.mark.parametrize("most_dense", [0, 1000])
+def test_groups_that_never_met_keep_their_order_and_admit_their_doubt(most_dense, monkeypatch):
+    monkeypatch.setattr(curvature, "MOST_DENSE", most_dense)
+    games = [[(won, 1), (lost, 2)] for a, b in (("a", "anchor"), ("x", "y")) for won, lost in [(a, b)] * 3 + [(b, a)]]
+    estimates = fit(tally_of(games * 500).pairs, {}, "anchor", 2)
+    assert (
+        estimates["x"].elo - estimates["y"].elo == pytest.approx(estimates["a"].elo - 1500) == pytest.approx(191, abs=1)
+    )
+    assert min(estimate.margin for estimate in estimates.values()) > 250
+    assert fit(Tally().pairs, {}, "anchor", 4)["anchor"].elo == 1500
+
+
+def test_the_sparse_fit_of_a_large_ladder_agrees_with_the_exact_one(monkeypatch):
+    rng = Random(2)
+    truth = {f"v{number}": rng.gauss(0, 100) for number in range(300)}
+    eras = (rng.sample(list(truth)[game // 20 : game // 20 + 40], 4) for game in range(5000))
+    counts = tally_of(race({version: truth[version] for version in seated}, rng) for seated in eras).pairs
+    predecessors = {f"v{number}": f"v{number - 1}" for number in range(300) if number % 5}
+    exact = fit(counts, predecessors, "v0", 4)
+    monkeypatch.setattr(curvature, "MOST_DENSE", 0)
+    sparse = fit(counts, predecessors, "v0", 4)
+    assert sparse == fit(counts, predecessors, "v0", 4)
+    assert [each.elo for each in sparse.values()] == pytest.approx([each.elo for each in exact.values()], abs=0.001)
+    assert [each.margin for each in sparse.values()] == pytest.approx(
+        [each.margin for each in exact.values()], rel=0.25
+    )

@@ -3,7 +3,9 @@ import { glide } from "./motion.js";
 
 const REFRESH_MS = 2000;
 const PATIENCE_MS = 10000;
+const HOLD_MS = 10000;
 const main = document.querySelector("main");
+let lastUsed = -Infinity;
 
 function showTimes(root) {
   for (const time of root.querySelectorAll("time")) {
@@ -60,8 +62,9 @@ function update(html) {
   const fresh = new DOMParser().parseFromString(html, "text/html").querySelector("main");
   const focused = document.activeElement;
   showTimes(fresh);
-  // What is under the pointer or the focus holds still, so that it can be chosen.
-  for (const held of main.querySelectorAll("[data-hold]:is(:hover, :focus-within)")) {
+  // What is under the pointer or the focus holds still, so that it can be chosen, until the visitor walks away.
+  const inUse = performance.now() - lastUsed < HOLD_MS;
+  for (const held of inUse ? main.querySelectorAll("[data-hold]:is(:hover, :focus-within)") : []) {
     fresh.querySelector(`#${held.id}`)?.replaceWith(held.cloneNode(true));
   }
   glide(main.querySelectorAll("tr[data-key]"), 500, () => morph(main, fresh));
@@ -84,4 +87,5 @@ showTimes(document);
 addEventListener("click", (event) => {
   if (event.target.matches("button.copy")) copy(event.target);
 });
+for (const use of ["pointermove", "keydown"]) addEventListener(use, () => (lastUsed = performance.now()));
 if ("live" in main.dataset) keepFresh();

@@ -105,7 +105,8 @@ function centreOf({ round, trick }, state) {
   return state.plays.map(({ seat, card }) => {
     const spot = make("div", seat === state.winner ? "spot taker" : "spot", faces.get(card));
     const angle = (2 * Math.PI * chairOf(seat)) / players;
-    spot.style.setProperty("--x", -Math.sin(angle).toFixed(3));
+    spot.style.setProperty("--x", (-Math.sin(angle) * (players > 4 ? 1.3 : 1)).toFixed(3));
+    spot.style.zIndex = Math.round(10 + 9 * Math.cos(angle)); // Nearer cards lie on top, so that every index shows.
     spot.style.setProperty("--y", Math.cos(angle).toFixed(3));
     return spot;
   });

@@ -1,0 +1,46 @@
+"""Reads a ladder's rated games from a server, a page at a time."""
+
+from collections.abc import Iterator
+
+from hearts_arena.client.endpoint import Endpoint
+from hearts_arena.errors import UserError
+from hearts_arena.text import folded, printable
+from hearts_arena.v1 import ladder_pb2 as pb
+from hearts_arena.v1.ladder_pb2_grpc import LadderServiceStub
+from hearts_server.cli.remote import dial
+from hearts_server.cli.standings import fetch_standings
+
+_PAGE = 200
+_MOST_NAMED = 10
+
+
+def bot_id_of(endpoint: Endpoint, ladder: str, bot: str) -> str:
+    """`bot` is an id, a name, or OWNER/NAME."""
+    standings = fetch_standings(endpoint, ladder)
+    rows, wanted = standings["standings"], folded(bot)
+    found = [row for row in rows if row["bot_id"] == bot] or [
+        row for row in rows if wanted in (folded(row["bot"]), folded(f"{row['owner']}/{row['bot']}"))
+    ]
+    if not found:
+        raise UserError(f"the ladder {standings['ladder']} has no bot {bot!r}: `hearts ladder` lists its bots")
+    if len(found) > 1:
+        choices = "".join(f"\n  {row['owner']}/{row['bot']}  ({row['bot_id']})" for row in found[:_MOST_NAMED])
+        raise UserError(f"{len(found)} bots are called {bot!r}. Give OWNER/NAME or an id, such as:{choices}")
+    return str(found[0]["bot_id"])
+
+
+def pages(
+    endpoint: Endpoint, ladder: str, bot_id: str, losses: bool, limit: int | None, records: bool = False
+) -> Iterator[pb.ListGamesResponse]:
+    """Newest first, up to `limit` games in all. There is always a first page."""
+    request = pb.ListGamesRequest(ladder=printable(ladder), bot_id=bot_id, losses_only=losses, include_records=records)
+    read = 0
+    with dial(endpoint) as remote:
+        while True:
+            request.page_size = _PAGE if limit is None else min(_PAGE, limit - read)
+            page = remote.call(LadderServiceStub(remote.channel).ListGames, request)
+            yield page
+            read += len(page.games)
+            if not page.next_page_token or read == limit:
+                return
+            request.page_token = page.next_page_token

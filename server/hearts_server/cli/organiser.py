@@ -1,0 +1,60 @@
+"""How the organiser's commands find their server and token."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hearts_arena.client.endpoint import DEFAULT_SERVER, Endpoint
+from hearts_arena.errors import UserError
+from hearts_server.cli import logins, options
+
+_DEFAULT_DATA = Path("hearts-data")
+_TOKEN_FILE = "admin-token"
+
+
+def _endpoint(
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", file_okay=False, help=f"The server's data folder. Otherwise {_DEFAULT_DATA}."),
+    ] = None,
+    server: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS",
+            envvar="HEARTS_SERVER",
+            help=f"Otherwise that of a saved login on this machine, or {DEFAULT_SERVER}.",
+        ),
+    ] = None,
+    token: Annotated[
+        str | None,
+        typer.Option("--token", metavar="TOKEN", help=f"The organiser's. Otherwise DIR/{_TOKEN_FILE} or HEARTS_TOKEN."),
+    ] = None,
+    ca: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", envvar="HEARTS_CA", exists=True, dir_okay=False, help="A certificate to trust."),
+    ] = None,
+) -> Endpoint:
+    token = token or (None if data else os.environ.get("HEARTS_TOKEN")) or _read_token(data or _DEFAULT_DATA)
+    try:
+        given = Endpoint((server or DEFAULT_SERVER).strip(), token.strip(), ca.read_bytes() if ca else None)
+    except UserError as error:
+        raise typer.BadParameter(str(error)) from None
+    # The newest login may be for someone else's contest, and must not be sent this token.
+    saved = logins.find(given) or given
+    return Endpoint(given.server if server else saved.server, given.token, given.ca or saved.ca)
+
+
+def _read_token(data: Path) -> str:
+    path = data / _TOKEN_FILE
+    try:
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise UserError(
+            f"cannot read the organiser's token in {path} ({error.strerror}): "
+            "name the server's data folder with --data, or give the token with --token"
+        ) from None
+
+
+with_organiser = options.flags_for("endpoint", _endpoint)

@@ -1,0 +1,98 @@
+"""The geometry of the site's charts. Positions are percentages, so that the drawings fit any width."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from hearts_server.ladder.reports import Report
+
+_LABEL_GAP = 5.0
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, values: Iterable[float], least_span: float) -> "Scale":
+        ordered = sorted(values) or [0.0]
+        spare = max(0.0, least_span - (ordered[-1] - ordered[0])) / 2
+        return cls(ordered[0] - spare, ordered[-1] + spare)
+
+    def __call__(self, value: float) -> float:
+        """From 0 to 100 for what lies within the scale."""
+        return round(100 * (value - self.low) / (self.high - self.low), 1)
+
+    def __contains__(self, value: float) -> bool:
+        return self.low <= value <= self.high
+
+    def clamped(self, value: float) -> float:
+        return min(max(self(value), 0), 100)
+
+    def ticks(self, most: int) -> range:
+        """Round numbers within the scale."""
+        rough = max(1.0, (self.high - self.low) / most)
+        power = 10 ** int(math.log10(rough))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+        return range(math.ceil(self.low / step) * step, math.floor(self.high) + 1, step)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A run of games by one version. `label` is empty where there is no room for one."""
+
+    start: float
+    label: str
+    line: str
+    band: str
+
+
+@dataclass(frozen=True)
+class RatingChart:
+    games: Scale
+    elo: Scale
+    stretches: list[Stretch]
+    last: Report
+
+
+def interval_scale(rows: Sequence[Report]) -> Scale:
+    """A newcomer's vast interval would squeeze all the others, so it may run off the scale."""
+    played = [row for row in rows if row["games"]] or rows
+    sure = [row for row in played if not row["provisional"]]
+    return Scale.around([row[end] for row in (sure if len(sure) > 2 else played) for end in ("low", "high")], 50)
+
+
+def trend(values: Sequence[float]) -> str:
+    """The points of a line in a box 100 by 100."""
+    height = Scale.around(values, 40)
+    return " ".join(f"{100 * at // (len(values) - 1)},{100 - height(value):.0f}" for at, value in enumerate(values))
+
+
+def rating_chart(history: Sequence[Report], now: Report | None) -> RatingChart | None:
+    points = [*history, *([now] if now and history and now["games"] > history[-1]["games"] else [])]
+    if len(points) < 2:
+        return None
+    games = Scale(points[0]["games"], points[-1]["games"] + 1)
+    # A version's first few estimates are wild, and would flatten the rest.
+    widths = sorted(point["high"] - point["low"] for point in points)
+    calm = [point for point in points if point["high"] - point["low"] <= widths[len(widths) * 2 // 3]]
+    ends = [point[end] for point in (*calm, points[-1]) for end in ("low", "high")]
+    elo = Scale.around([*ends, *(point["elo"] for point in points if point["games"] > points[-1]["games"] / 20)], 40)
+
+    def path(run: Iterable[Report], key: str) -> str:
+        return " ".join(f"{games(point['games'])},{100 - elo(point[key]):.1f}" for point in run)
+
+    runs = [list(run) for _, run in groupby(points, key=lambda point: point["version_number"])]
+    starts = [games(run[0]["games"]) for run in runs]
+    stretches = [
+        Stretch(
+            start,
+            f"v{run[0]['version_number']}" if end - start >= _LABEL_GAP else "",
+            path(run, "elo"),
+            f"{path(run, 'high')} {path(reversed(run), 'low')}",
+        )
+        for run, (start, end) in zip(runs, pairwise([*starts, math.inf]), strict=True)
+    ]
+    return RatingChart(games, elo, stretches, points[-1])

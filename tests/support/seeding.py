@@ -1,0 +1,76 @@
+"""Fills a ladder's store with games through the real settlement, with no bots to wait for."""
+
+import asyncio
+import http.client
+import json
+from dataclasses import replace
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+from hearts_arena.records import SeatRecord, record_to_json
+from hearts_server.ladder.accounts import Accounts
+from hearts_server.model import VersionKind, new_game_id
+from hearts_server.rating.results import SeatResult
+from tests.support.tables import new_table, played_out
+
+MARKUP = """<img src=x onerror="document.title='run'"></script>&amp;{{7*7}}"""
+
+
+class Seeder:
+    def __init__(self, store, ladder):
+        self.store, self.ladder = store, ladder
+        self._owners, self._games = {}, 0
+
+    async def enter(self, bot, owner=None, version="1"):
+        owner = owner or f"owner of {bot}"
+        if owner not in self._owners:
+            self._owners[owner] = (await Accounts(self.store, "").join(owner, ""))[0]
+        entry = await self.store.ladders.enter(self.ladder, self._owners[owner].id, bot, VersionKind.REMOTE, version)
+        return SimpleNamespace(id=entry.bot.id, seat=SeatRecord(bot, version, owner, entry.version.id))
+
+    async def table(self, names="abcd"):
+        return [await self.enter(name) for name in names]
+
+    async def play(self, bots):
+        """A whole game by the ladder's rules. Returns its record."""
+        self._games += 1
+        record = played_out(new_table(self.ladder.terms.rules, seed=self._games)).record()
+        record = replace(record, id=new_game_id(), seats=tuple(bot.seat for bot in bots))
+        seats = [
+            SeatResult(b.seat.version_id, *how) for b, *how in zip(bots, record.places, record.totals, strict=True)
+        ]
+        await self.settle(record.id, len(record.rounds), seats, record_to_json(record))
+        return record
+
+    async def finish(self, bots, games=1):
+        """Results alone, in which the bots finish in the order given."""
+        seats = [SeatResult(bot.seat.version_id, place, 10 * place) for place, bot in enumerate(bots, 1)]
+        for _ in range(games):
+            await self.settle(new_game_id(), 5, seats, "{}")
+
+    async def settle(self, game_id, rounds, seats, record):
+        await self.store.games.renew_lease("seeder", 600)
+        await self.store.games.claim("seeder", self.ladder, game_id, ["seeder"])
+        await self.store.games.settle(self.ladder.id, game_id, rounds, seats, record)
+
+
+async def get(site, path, method="GET", **headers):
+    """A response, with its `body` read."""
+
+    def ask():
+        connection = http.client.HTTPConnection(urlsplit(site).netloc, timeout=60)
+        try:
+            connection.request(method, path, headers={name.replace("_", "-"): text for name, text in headers.items()})
+            response = connection.getresponse()
+            response.body = response.read()
+            return response
+        finally:
+            connection.close()
+
+    return await asyncio.to_thread(ask)
+
+
+async def get_json(site, path, status=200, **headers):
+    response = await get(site, path, **headers)
+    assert response.status == status, response.body
+    return json.loads(response.body)
