@@ -29,3 +29,7 @@ class Replaced(UserError):
 
 class Unavailable(UserError):
     """The platform cannot do this now, and trying again may work."""
+
+
+class NotPossible(UserError):
+    """The request is sound, and things would have to change before it could be met."""

@@ -30,6 +30,11 @@ class VersionKind(StrEnum):
     UPLOADED = "uploaded"
 
 
+class LogKind(StrEnum):
+    OUTPUT = "output"
+    FAULT = "fault"
+
+
 @dataclass(frozen=True)
 class Caller:
     """Whom a token stands for. `owner` is empty for the organiser."""
@@ -53,6 +58,8 @@ class Ladder:
     games_per_owner: int = 512
     bots_per_owner: int = 20
     versions_per_hour: int = 40
+    uploads_per_hour: int = 60
+    stored_bytes_per_owner: int = 256 << 20
     full_speed_games: int = 5000
     records_kept: int = 100_000
 
@@ -80,6 +87,27 @@ class Version:
     kind: VersionKind
     created: int
     predecessor: str | None = None
+
+
+@dataclass(frozen=True)
+class Upload:
+    """An uploaded version's archive, by its SHA-256, and how to start it. An empty `script` means the usual way."""
+
+    digest: str
+    size: int
+    script: str
+    params: dict[str, str]
+
+
+@dataclass(frozen=True)
+class LogEntry:
+    """`game` is empty for what belongs to no one game."""
+
+    microsecond: int
+    version: str
+    game: str
+    kind: LogKind
+    text: str
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,21 @@
-"""Puts one node together: the store, the referee, the ladders, gRPC and the web site."""
+"""Puts one node together: the store, the referee, the ladders, hosting, gRPC and the web site."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hearts_arena.client.endpoint import is_loopback
 from hearts_arena.errors import UserError
+from hearts_server.hosting.host import Host
+from hearts_server.hosting.limits import HostingOptions
+from hearts_server.hosting.premises import Premises
+from hearts_server.hosting.workspace import open_workspace
 from hearts_server.ladder.accounts import Accounts, new_join_code, new_token
 from hearts_server.ladder.arena import Arena
 from hearts_server.model import Caller, Role
 from hearts_server.referee.referee import Referee
+from hearts_server.rpc.bots import BotService
 from hearts_server.rpc.play import RefereeService
 from hearts_server.rpc.server import Service, rpc_server
 from hearts_server.rpc.services import ladder_services
@@ -37,6 +42,7 @@ class NodeOptions:
     port: int = 0
     web_port: int = 0
     advertise: str | None = None
+    hosting: HostingOptions = field(default_factory=HostingOptions)
 
 
 @dataclass(frozen=True)
@@ -59,19 +65,43 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         is_private = is_loopback(options.host) and not options.advertise
         accounts = Accounts(store, "" if is_private else await store.accounts.join_code(new_join_code()))
 
+        workspace = stack.enter_context(open_workspace(data / "hosting"))
         tasks = await stack.enter_async_context(background())
         referee = Referee()
         arena = Arena(store, accounts, referee, tasks)
         await arena.open()
         tasks.start(referee.run())
 
-        services: list[Service] = [RefereeService(referee, arena), *ladder_services(arena)]
-        rpc = await stack.enter_async_context(rpc_server(services))
+        premises = Premises(options.hosting, referee, workspace, data / ADMIN_TOKEN_FILE)
+        await stack.enter_async_context(_door(premises))
+        host = Host(arena, premises, tasks)
+        tasks.start(premises.run())
+        tasks.start(host.run())
+
+        services: list[Service] = [RefereeService(referee, arena), BotService(arena, premises, host)]
+        rpc = await stack.enter_async_context(rpc_server([*services, *ladder_services(arena)]))
         address = rpc.listen(options.host, options.port)
         await rpc.start()
         web = await stack.enter_async_context(web_server(site(arena, options.advertise or address), web_listener))
         stack.push_async_callback(arena.close)
+        stack.callback(host.close)
         yield Node(arena, address, web)
+
+
+@asynccontextmanager
+async def _door(premises: Premises) -> AsyncIterator[None]:
+    """The one thing that uploads can reach. It sends no pings, which a bot could not answer between its turns."""
+    if (socket := premises.workspace.socket) is None:
+        yield
+        return
+    async with rpc_server([RefereeService(premises.referee, premises)], keepalive=False) as rpc:
+        rpc.listen_on_socket(str(socket))
+        await rpc.start()
+        socket.chmod(0o666)  # A bot may run as another user.
+        try:
+            yield
+        finally:
+            premises.evict_all()
 
 
 def _data_folder(path: Path) -> Path:

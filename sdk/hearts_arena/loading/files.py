@@ -10,6 +10,7 @@ from pathlib import Path
 from hearts_arena.errors import UserError
 
 MAX_FILES = 100_000
+ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _CLUTTER = {
     *(".git", ".hg", ".svn", ".idea", ".vscode", ".DS_Store", "Thumbs.db", "__MACOSX", ".env"),
     *("__pycache__", ".cache", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".ipynb_checkpoints", ".tox"),
@@ -22,21 +23,25 @@ class Listing:
     left_out: list[Path]
 
 
-def is_clutter(name: str) -> bool:
+def is_clutter(name: str, parent: str = "") -> bool:
     """Whether a file or folder of this name is a tool's leavings or a secret, and so no part of a bot."""
-    return name in _CLUTTER or name.startswith((".env.", "._"))
+    return name in _CLUTTER or name.startswith((".env.", "._")) or (parent, name) == ("node_modules", ".bin")
 
 
 def _is_environment(folder: Path) -> bool:
-    return (folder / "pyvenv.cfg").is_file() or (folder / "conda-meta").is_dir()
+    return any((folder / mark).exists() for mark in ENVIRONMENT_MARKS)
 
 
 def folder_files(folder: Path) -> Listing:
-    """A folder's files, less version control, virtual environments, caches and `.env` files."""
+    """A folder's files, less version control, virtual environments, caches, `.env` files and linked folders."""
     listing = Listing([], [])
     for parent, folders, names in os.walk(folder):
         here = Path(parent)
-        skipped = [name for name in folders if is_clutter(name) or _is_environment(here / name)]
+        skipped = [
+            name
+            for name in folders
+            if is_clutter(name, here.name) or (here / name).is_symlink() or _is_environment(here / name)
+        ]
         folders[:] = sorted(set(folders) - set(skipped))
         listing.left_out.extend(here / name for name in sorted([*skipped, *filter(is_clutter, names)]))
         listing.kept.extend(here / name for name in sorted(names) if not is_clutter(name) and (here / name).is_file())

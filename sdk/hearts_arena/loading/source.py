@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import re
+import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import file_digest, sha256
 from pathlib import Path
@@ -20,11 +22,16 @@ HOUSE = "house:"
 # A house bot whose play changes must get a new version here, since ladders keep its results.
 HOUSE_VERSIONS = {"random": "1", "low": "1", "steady": "1", "search": "1"}
 _DIGEST_LENGTH = 12
+_SCRIPT = "bot.py"
+_ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar\.gz|tgz|tar|gz|rar|7z|tar\.xz|tar\.bz2|tar\.zst)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class BotSource:
-    """A house bot (no `folder`), a Python `script`, or a command in its `manifest`."""
+    """A house bot (no `folder`), a Python `script`, or a command in its `manifest`.
+
+    `not_unpacked` names what its archive held that is no part of a bot.
+    """
 
     name: str
     params: Mapping[str, str] = field(default_factory=dict)
@@ -32,6 +39,7 @@ class BotSource:
     script: Path | None = None
     manifest: Manifest = field(default_factory=Manifest)
     whole_folder: bool = False
+    not_unpacked: tuple[str, ...] = ()
 
     @property
     def is_command(self) -> bool:
@@ -43,24 +51,37 @@ class BotSource:
             return folder_files(self.folder).kept
         return script_files(self.script, self.params.values()) if self.script else []
 
+    def named_files(self) -> dict[str, Path]:
+        """The files by their paths within `folder`, spelled the same on every system."""
+        return {
+            unicodedata.normalize("NFC", path.relative_to(self.folder or "").as_posix()): path for path in self.files()
+        }
+
+    def left_out(self) -> list[str]:
+        """What lay among the bot's files and is no part of it."""
+        found = folder_files(self.folder).left_out if self.folder is not None and self.whole_folder else []
+        return [*self.not_unpacked, *(path.relative_to(self.folder or "").as_posix() for path in found)]
+
     @cached_property
     def version(self) -> str:
         """A digest of the bot's files and parameters, which is the same wherever they are kept."""
         if self.folder is None and not self.params:
             return HOUSE_VERSIONS[self.name.removeprefix(HOUSE)]
         digests = {}
-        for path in self.files():
+        for name, path in self.named_files().items():
             try:
                 with path.open("rb") as file:
-                    digests[path.relative_to(self.folder or "").as_posix()] = file_digest(file, "sha256").hexdigest()
+                    digests[name] = file_digest(file, "sha256").hexdigest()
             except OSError as error:
                 raise UserError(f"cannot read {path}: {error.strerror}") from None
-        summary = json.dumps([digests, dict(self.params)], sort_keys=True)
+        # Two scripts that import each other have the same files, and are not the same bot.
+        start = [self.script.name] if self.script and self.script.name != _SCRIPT and len(digests) > 1 else []
+        summary = json.dumps([digests, dict(self.params), *start], sort_keys=True)
         return sha256(summary.encode()).hexdigest()[:_DIGEST_LENGTH]
 
 
 def find_bot(argument: str) -> BotSource:
-    """Reads `house:NAME`, a `.py` file or a folder, each with optional `?key=value&...` parameters."""
+    """Reads `house:NAME`, a `.py` file, a folder or an archive, each with optional `?key=value&...` parameters."""
     # Unlike Path.exists, this is false for a name that the system refuses, as Windows does one with a "?".
     location, _, query = (argument, "", "") if os.path.lexists(argument) else argument.partition("?")
     params = _parse_params(query)
@@ -78,18 +99,65 @@ def find_bot(argument: str) -> BotSource:
         path = path.parent
     if path.is_dir():
         return _from_folder(path, params)
+    if _ARCHIVE_SUFFIX.search(path.name):
+        try:
+            return from_archive(path, _scratch_folder(), _name_from(_ARCHIVE_SUFFIX.sub("", path.name)), params)
+        except UserError as error:
+            raise UserError(f"{location}: {error}") from None
     if path.suffix.lower() != ".py":
-        raise UserError(f"{location} is no bot: give a .py file, or a folder with a bot.py or a {MANIFEST}")
+        wanted = f"a .py file, or a folder with a bot.py or a {MANIFEST}, which may be in a zip or tar.gz"
+        raise UserError(f"{location} is no bot: give {wanted}")
     return BotSource(_name_from(path.stem), params, path.parent, path)
 
 
-def _from_folder(folder: Path, params: Mapping[str, str]) -> BotSource:
+def from_archive(archive: Path, into: Path, name: str, params: Mapping[str, str], script: str = "") -> BotSource:
+    """Unpacks a bot into an empty folder. `script` names the file with its class, where that is not a `bot.py`."""
+    from hearts_arena.loading.archive import unpack  # zipfile and tarfile take a while to import.
+
+    not_unpacked = tuple(unpack(archive, into))
+    files = folder_files(into).kept
+    if script:
+        starts = [path for path in files if path.relative_to(into).as_posix() == unicodedata.normalize("NFC", script)]
+        if not starts:
+            raise UserError(f"it holds no file {script!r:.200}")
+    else:
+        starts = _shallowest([path for path in files if path.name.lower() in (_SCRIPT, MANIFEST)])
+        if len(folders := sorted({path.parent.relative_to(into).as_posix() for path in starts})) > 1:
+            raise UserError(f"it holds more than one bot, in {folders[0]} and {folders[1]}: give each its own archive")
+        if starts:
+            try:
+                return replace(_from_folder(starts[0].parent, params, name), not_unpacked=not_unpacked)
+            except UserError as error:
+                raise UserError(str(error).replace(f"{into}{os.sep}", "").replace(str(into), "it")) from None
+        starts = _shallowest([path for path in files if path.suffix.lower() == ".py"])
+        if len(starts) != 1:
+            raise UserError(f"it holds no bot.py and no {MANIFEST}: give the bot's main file that first name")
+    return BotSource(name, params, starts[0].parent, starts[0], whole_folder=True, not_unpacked=not_unpacked)
+
+
+def _shallowest(paths: list[Path]) -> list[Path]:
+    least = min((len(path.parts) for path in paths), default=0)
+    return [path for path in paths if len(path.parts) == least]
+
+
+def _scratch_folder() -> Path:
+    import atexit
+    import shutil
+    import tempfile
+
+    folder = tempfile.mkdtemp(prefix="hearts-bot-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder).resolve()
+
+
+def _from_folder(folder: Path, params: Mapping[str, str], name: str = "") -> BotSource:
     entries = {entry.name.lower(): entry for entry in sorted(folder.iterdir())}
     manifest = read_manifest(entries[MANIFEST]) if MANIFEST in entries else Manifest()
-    script = None if manifest.run else entries.get("bot.py")
+    script = None if manifest.run else entries.get(_SCRIPT)
     if not manifest.run and script is None:
         raise UserError(f"{folder} has no bot.py, and no {MANIFEST} with a `run` command")
-    return BotSource(manifest.name or _name_from(folder.name), params, folder, script, manifest, whole_folder=True)
+    name = manifest.name or name or _name_from(folder.name)
+    return BotSource(name, params, folder, script, manifest, whole_folder=True)
 
 
 def _name_from(file_name: str) -> str:

@@ -2,9 +2,12 @@
 
 import typer
 
-from hearts_server.cli import connect, join
+from hearts_server.cli import connect, join, logs, submit, versions
 
 
 def register(app: typer.Typer) -> None:
-    for command in (join.join, connect.connect):
+    for command in (
+        *(join.join, connect.connect, submit.submit, submit.hosting),
+        *(versions.versions, versions.rollback, versions.retire, logs.logs),
+    ):
         app.command()(command)

@@ -3,8 +3,9 @@
 import hmac
 import secrets
 
+from hearts_arena.errors import UserError
 from hearts_arena.text import checked_name, folded
-from hearts_server.errors import Conflict, Forbidden, Unauthenticated
+from hearts_server.errors import Conflict, Forbidden, NotFound, Unauthenticated
 from hearts_server.model import HOUSE_OWNER, Caller, Owner, Role, new_id
 from hearts_server.store.store import Store
 
@@ -48,3 +49,17 @@ class Accounts:
         if caller.role is not Role.OWNER:
             raise Forbidden("the organiser's token owns no bots: get an owner's with `hearts join NAME`")
         return await self._store.accounts.owner(caller.owner)
+
+    async def acting_for(self, token: str, name: str) -> Owner:
+        """The token's own owner, or for the organiser the one that is named."""
+        caller = await self.identify(token)
+        if caller.role is Role.OWNER:
+            owner = await self._store.accounts.owner(caller.owner)
+            if name and folded(name[:256]) != folded(owner.name):
+                raise Forbidden(f"this token is {owner.name}'s, and only the organiser's reaches another owner's bots")
+            return owner
+        if not name:
+            raise UserError("the organiser's token owns no bots: say whose you mean with --owner")
+        if (named := await self._store.accounts.owner_named(name[:256])) is None:
+            raise NotFound(f"there is no owner {name[:64]!r} on this server")
+        return named

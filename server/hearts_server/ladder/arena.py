@@ -10,12 +10,13 @@ from contextlib import suppress
 from hearts_arena.errors import UserError
 from hearts_arena.loading.source import HOUSE
 from hearts_arena.records import SeatRecord
-from hearts_arena.text import folded
+from hearts_arena.text import checked_name, folded
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.errors import NotFound, Unavailable
 from hearts_server.ladder.accounts import Accounts
 from hearts_server.ladder.floor import Floor, house_players
 from hearts_server.ladder.lease import Lease
+from hearts_server.ladder.logbook import Logbook
 from hearts_server.ladder.settlement import Settler
 from hearts_server.model import DEFAULT_LADDER, Ladder, VersionKind, new_id
 from hearts_server.referee.referee import Referee
@@ -27,11 +28,19 @@ _log = logging.getLogger(__name__)
 _SETTLE_SECONDS = 10.0
 
 
+def checked_bot_name(text: str) -> str:
+    name = checked_name(text, "a bot's name")
+    if folded(name).startswith(HOUSE):
+        raise UserError(f"names that start with {HOUSE!r} are the house's own: choose another with --name")
+    return name
+
+
 class Arena:
     def __init__(self, store: Store, accounts: Accounts, referee: Referee, tasks: Background) -> None:
         self.store = store
         self.accounts = accounts
         self.referee = referee
+        self.logbook = Logbook(store)
         self._tasks = tasks
         self._lease = Lease(store)
         self._settler = Settler(store, tasks)
@@ -42,6 +51,7 @@ class Arena:
         await self.store.ladders.add(Ladder(new_id(), DEFAULT_LADDER))
         await self._lease.renew()
         self._tasks.start(self._lease.run())
+        self._tasks.start(self.logbook.run())
         await self.floor(DEFAULT_LADDER)
 
     async def close(self) -> None:
@@ -52,6 +62,7 @@ class Arena:
         self.referee.stop_games(reason)
         await self.finish_settling()
         self.referee.dismiss(Unavailable(reason))
+        await self.logbook.flush()
         with suppress(Unavailable):
             await self._lease.give_up()
 
@@ -82,20 +93,20 @@ class Arena:
         # The bot is looked up under the token's owner, so there is no way to name another's.
         owner = await self.accounts.owner(token)
         floor = await self.floor(hello.ladder)
-        if folded(hello.bot).startswith(HOUSE):
-            raise UserError(f"names that start with {HOUSE!r} are the house's own: choose another with --name")
-        ladder = floor.ladder
-        entry = await self.store.ladders.enter(ladder, owner.id, hello.bot, VersionKind.REMOTE, hello.version)
+        ladder, name = floor.ladder, checked_bot_name(hello.bot)
+        entry = await self.store.ladders.enter(ladder, owner.id, name, VersionKind.REMOTE, hello.version)
         if entry.benched_for:
             floor.bench(entry.version.id, entry.benched_for)
         identity = SeatRecord(entry.bot.name, entry.version.label, owner.name, entry.version.id)
-        return Admission(identity, ladder.terms, ladder.games_per_owner, ladder.name, owner.id)
+        return Admission(
+            identity, ladder.terms, ladder.games_per_owner, ladder.name, owner.id, entry.bot.id, entry.revision
+        )
 
     def changed(self, session: Session) -> None:
         self._floors[folded(session.admission.ladder)].changed(session)
 
     async def _open_floor(self, ladder: Ladder) -> Floor:
         house = await house_players(self.store, ladder, self.referee)
-        floor = Floor(ladder, house, self.store, self.referee, self._lease, self._settler, self._tasks)
+        floor = Floor(ladder, house, self.store, self.referee, self._lease, self._settler, self.logbook, self._tasks)
         await floor.open()
         return floor

@@ -16,7 +16,9 @@ from hearts_arena.loading.source import find_bot
 from hearts_arena.records import SeatRecord
 from hearts_arena.rules.dealing import SECRET_BYTES
 from hearts_arena.v1 import referee_pb2 as pb
+from hearts_server.errors import Forbidden
 from hearts_server.ladder.lease import Lease
+from hearts_server.ladder.logbook import BotLog, Logbook
 from hearts_server.ladder.scoreboard import Scoreboard
 from hearts_server.ladder.settlement import Settler
 from hearts_server.matchmaking import Entrant, Matchmaker
@@ -53,15 +55,17 @@ class Floor:
         referee: Referee,
         lease: Lease,
         settler: Settler,
+        logbook: Logbook,
         tasks: Background,
     ) -> None:
-        self.scoreboard = Scoreboard(store, ladder, house[ANCHOR].identity.version_id, self._rate_entrants)
+        self.scoreboard = Scoreboard(store, ladder, house[ANCHOR].identity.version_id, self._review_entrants)
         self.games_to_start = math.inf
         self._house = house
         self._store = store
         self._referee = referee
         self._lease = lease
         self._settler = settler
+        self._logbook = logbook
         self._tasks = tasks
         matchmaker = Matchmaker(ladder.terms.rules.players, ladder.house, ANCHOR, Random())
         self._room = WaitingRoom(matchmaker, referee.clock, self._start)
@@ -72,6 +76,10 @@ class Floor:
     @property
     def ladder(self) -> Ladder:
         return self.scoreboard.ladder
+
+    @property
+    def anchor(self) -> Player:
+        return self._house[ANCHOR]
 
     @property
     def connected_versions(self) -> set[str]:
@@ -91,6 +99,7 @@ class Floor:
         if session not in self._room.entrants:
             self._room.add(session, self.scoreboard.rated(Entrant(session.identity.version_id, owner)))
             self._owned[owner].add(session)
+            session.complaints = session.complaints or self._log_of(session)
         self._offer(owner)
 
     def bench(self, version_id: str, seconds: float) -> None:
@@ -134,9 +143,18 @@ class Floor:
             session.send(pb.Event(benched=pb.Benched(seconds=seconds, message=message)))
         return until is not None
 
-    def _rate_entrants(self) -> None:
-        for entrant in self._room.entrants.values():
+    def _review_entrants(self) -> None:
+        directory = self.scoreboard.directory
+        for session, entrant in list(self._room.entrants.items()):
             self.scoreboard.rated(entrant)
+            admission = session.admission
+            # Connecting brings a retired bot back, which an older directory does not show.
+            bot = directory.bots.get(admission.bot) if directory.revision >= admission.revision else None
+            if bot is not None and bot.retired and session.online and not admission.is_hosted:
+                session.wind_down(Forbidden(f"{bot.name} has been retired. Connecting it again brings it back"))
+
+    def _log_of(self, session: Session) -> BotLog:
+        return BotLog(self._logbook, session.admission.bot, session.identity.version_id)
 
     def _start(self, lineup: Lineup) -> None:
         self._tasks.start(self._claim_and_open(lineup))
@@ -163,8 +181,12 @@ class Floor:
         started = self._referee.clock.now()
 
         def on_over(table: Table) -> None:
-            for session in sessions_at(table).values():
+            sessions = sessions_at(table)
+            for session in sessions.values():
                 self._room.game_took(session, self._referee.clock.now() - started)
+            if any(seat.forfeited for seat in table.seats):
+                for forfeit in (each for each in table.record().forfeits if each.seat in sessions):
+                    self._log_of(sessions[forfeit.seat]).trouble(game_id, f"Forfeit: {forfeit.detail}.")
             self._settler.settle(self.ladder, table, self._bench_offenders)
 
         def on_void(table: Table) -> None:

@@ -18,6 +18,7 @@ class Outbox:
         self.closed = asyncio.Event()
         self.error: UserError | None = None
         self.writing = False
+        self.is_held = False  # Events then wait until something else sets `ready`.
         self.written_at = now
 
     @property
@@ -26,7 +27,8 @@ class Outbox:
 
     def put(self, event: pb.Event) -> None:
         self.response.events.append(event)
-        self.ready.set()
+        if not self.is_held:
+            self.ready.set()
 
     def take(self, now: float) -> pb.PlayResponse:
         response, self.response = self.response, pb.PlayResponse()

@@ -17,6 +17,7 @@ from hearts_arena.text import MAX_NAME, checked_name
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.errors import Unavailable
 from hearts_server.referee import events
+from hearts_server.referee.held_session import HeldSession
 from hearts_server.referee.outbox import Outbox
 from hearts_server.referee.remote_seat import RemoteSeat
 from hearts_server.referee.session import REMEMBER_SECONDS, Admission, Session
@@ -75,7 +76,8 @@ class Referee:
         key = (sha256(token.encode()).digest(), instance, hello.bot, hello.version, hello.ladder)
         if key not in self._sessions and self._closing is None:
             admission = await lobby.admit(token, hello)
-            self._sessions.setdefault(key, Session(admission, self.clock, lobby.changed))
+            kind = HeldSession if admission.is_hosted else Session
+            self._sessions.setdefault(key, kind(admission, self.clock, lobby.changed))
         if self._closing is not None:
             raise self._closing
         session = self._sessions[key]

@@ -41,9 +41,16 @@ class RemoteSeat:
     def pause(self, now: float) -> None:
         self._used, self._running_since = self.elapsed(now), None
 
+    def resume(self, now: float) -> None:
+        self._used, self._running_since = self.elapsed(now), now
+
+    def excuse(self, seconds: float, now: float) -> None:
+        if self._running_since is not None:
+            self._running_since = min(now, self._running_since + seconds)
+
     def write_prompt(self, prompt: pb.Prompt, now: float) -> None:
         seat = self.seat
-        self._used, self._running_since = self.elapsed(now), now
+        self.resume(now)
         prompt.game_id = seat.table.id
         prompt.decision_id = seat.decisions
         prompt.decision = pb.DECISION_PASS if seat.passing else pb.DECISION_PLAY

@@ -25,14 +25,20 @@ _STUCK_WRITE_SECONDS = 10.0
 
 @dataclass(frozen=True)
 class Admission:
-    """Who a bot is, and what it may do here. Where games are not rated, it has no `ladder` and no `owner` id."""
+    """Who a bot is, and what it may do here. Where games are not rated, it has no `ladder` and no ids.
+
+    `revision` is that of the ladder's directory as it was let in. It `is_hosted` if this node runs its process.
+    """
 
     identity: SeatRecord
     terms: Terms
     max_capacity: int
     ladder: str = ""
     owner: str = ""
+    bot: str = ""
+    revision: int = 0
     grace: float = GRACE_SECONDS
+    is_hosted: bool = False
 
 
 class Session:
@@ -46,10 +52,11 @@ class Session:
         self.away_since = clock.now()
         self.complaints: Complaints | None = None
         self._clock = clock
-        self._on_change = on_change
+        self.on_change = on_change
         self._capacity = 0
         self._reserved = 0
-        self._moving = False
+        self._sent_away = False
+        self._farewell: UserError | None = None
         self._unwritten: list[RemoteSeat] = []
         self._unsettled: set[str] = set()
         self._endings: dict[str, tuple[float, list[bytes]]] = {}
@@ -58,7 +65,7 @@ class Session:
     @property
     def online(self) -> bool:
         """Whether the bot is connected and wants games here."""
-        return self.outbox is not None and self._capacity > 0 and not self._moving
+        return self.outbox is not None and self._capacity > 0 and not self._sent_away
 
     @property
     def free_seats(self) -> int:
@@ -77,7 +84,7 @@ class Session:
             self.detach(self.outbox, Replaced("the same instance has connected again, and its newer stream goes on"))
         self._count_absence(self._clock.now())
         self.outbox = outbox = Outbox(self._clock.now())
-        self._moving = False
+        self._sent_away = False
         outbox.put(self._welcome(fallbacks))
         for game_id in dict.fromkeys(hello.game_ids):
             for event in self._endings.get(game_id, (0, []))[1]:
@@ -98,7 +105,7 @@ class Session:
             self.away_since = self._checked_at = now = self._clock.now()
             for remote in self.seats.values():
                 remote.pause(now)
-            self._on_change(self)
+            self.on_change(self)
 
     def next_response(self, outbox: Outbox) -> pb.PlayResponse:
         """All that is ready. The clocks of its prompts start now."""
@@ -177,8 +184,12 @@ class Session:
         self._changed()
 
     def move_to(self, address: str) -> None:
-        self._moving = True
         self.send(pb.Event(move=pb.Move(address=address)))
+        self.wind_down(Unavailable("the bot has been moved to another node"))
+
+    def wind_down(self, farewell: UserError | None) -> None:
+        """It gets no new game, and after its last the stream ends: with OK, unless there is a `farewell`."""
+        self._sent_away, self._farewell = True, farewell
         self._changed()
 
     # What the passing of time does.
@@ -194,7 +205,7 @@ class Session:
         outbox = self.outbox
         if outbox is not None and outbox.writing and now - outbox.written_at > _STUCK_WRITE_SECONDS:
             self.detach(outbox, Unavailable("the bot has stopped reading its stream"))
-        elif outbox is not None and now - outbox.written_at > HEARTBEAT_SECONDS - 1 and not outbox.ready.is_set():
+        elif outbox is not None and now - outbox.written_at > HEARTBEAT_SECONDS - 1 and not outbox.response.events:
             outbox.put(pb.Event(heartbeat=pb.Heartbeat()))
         while self._endings and now - self._endings[oldest := next(iter(self._endings))][0] > REMEMBER_SECONDS:
             del self._endings[oldest]
@@ -228,9 +239,9 @@ class Session:
 
     def _changed(self) -> None:
         if self.outbox is not None and not self.online and not self.games and not self._unsettled:
-            self.detach(self.outbox, Unavailable("the bot has been moved to another node") if self._capacity else None)
+            self.detach(self.outbox, self._farewell if self._capacity else None)
         else:
-            self._on_change(self)
+            self.on_change(self)
 
     def _welcome(self, fallbacks: Iterable[str]) -> pb.Event:
         admission, clock = self.admission, self.admission.terms.clock

@@ -21,6 +21,7 @@ _CODES: dict[type[UserError], grpc.StatusCode] = {
     errors.NotFound: grpc.StatusCode.NOT_FOUND,
     errors.Conflict: grpc.StatusCode.ALREADY_EXISTS,
     errors.OverLimit: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    errors.NotPossible: grpc.StatusCode.FAILED_PRECONDITION,
     errors.Replaced: grpc.StatusCode.ABORTED,
     errors.Unavailable: grpc.StatusCode.UNAVAILABLE,
 }
@@ -37,7 +38,8 @@ def token_of(context: Context) -> str:
 
 async def refuse(context: Context, error: UserError) -> NoReturn:
     details = str(error).encode(errors="replace")[:_MAX_DETAILS].decode(errors="ignore")
-    await context.abort(_CODES.get(type(error), grpc.StatusCode.INVALID_ARGUMENT), details)
+    code = next((code for kind, code in _CODES.items() if isinstance(error, kind)), grpc.StatusCode.INVALID_ARGUMENT)
+    await context.abort(code, details)
 
 
 def refusing(handler: _Handler[_Service, _Request, _Response]) -> _Handler[_Service, _Request, _Response]:

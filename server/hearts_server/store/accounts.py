@@ -37,6 +37,10 @@ class AccountStore:
     async def owner(self, owner_id: str) -> Owner:
         return Owner(**json.loads(await self._db.call(self._db.redis.hget(self._db.keys.owners, owner_id))))
 
+    async def owner_named(self, name: str) -> Owner | None:
+        owner_id = await self._db.call(self._db.redis.hget(self._db.keys.owner_names, folded(name)))
+        return None if owner_id is None else await self.owner(owner_id.decode())
+
     async def join_code(self, if_none: str) -> str:
         """The code that all nodes share, which is `if_none` for the first to ask."""
         db = self._db

@@ -7,6 +7,8 @@ from hearts_server.store.accounts import AccountStore
 from hearts_server.store.database import DEFAULT_PREFIX, Database
 from hearts_server.store.games import GameStore
 from hearts_server.store.ladders import LadderStore
+from hearts_server.store.logs import LogStore
+from hearts_server.store.uploads import UploadStore
 
 
 class Store:
@@ -17,6 +19,8 @@ class Store:
         self.accounts = AccountStore(db)
         self.ladders = LadderStore(db)
         self.games = GameStore(db)
+        self.uploads = UploadStore(db)
+        self.logs = LogStore(db)
 
 
 @asynccontextmanager

@@ -1,20 +1,64 @@
--- Finds or makes an owner's bot and a version of it, and makes that version active. Past a limit (0 for none) it
--- changes nothing. The same label again is the same version, so repeating it is safe.
-local bots, versions, labels, revision, conduct, owners_bots, ration = unpack(KEYS)
-local owner, name, folded_name, kind, label, new_bot_id, new_version_id = unpack(ARGV)
-local most_bots, most_versions = tonumber(ARGV[8]), tonumber(ARGV[9])
+-- Finds or makes an owner's bot and a version of it, and makes that version active, with its archive if it is an
+-- upload. Past a limit (0 for none) it changes nothing. The same label again is the same version, so repeating it is
+-- safe. An active upload always has its archive.
+local bots, versions, labels, revision, conduct, owners_bots, ration, uploads, owners_uploads, users, staged = unpack(KEYS)
+local owner, name, folded_name, kind, label, new_bot_id, new_version_id, upload_json, archive_prefix = unpack(ARGV)
+local most_bots, most_versions = tonumber(ARGV[10]), tonumber(ARGV[11])
+local most_bytes, most_uploads = tonumber(ARGV[12]), tonumber(ARGV[13])
 local HOUR, now = 3600, math.floor(now_ms() / 1000)
 
 local bot_id = redis.call('HGET', owners_bots, folded_name)
-if not bot_id and most_bots > 0 and redis.call('HLEN', owners_bots) >= most_bots then return {'too many bots'} end
 local bot = bot_id and hget_json(bots, bot_id) or {id = new_bot_id, owner = owner, name = name, versions = 0}
+local others, other_count = {}, 0 -- The active versions of the owner's other bots.
+for _, id in ipairs(redis.call('HVALS', owners_bots)) do
+  local other = hget_json(bots, id)
+  if id ~= bot.id and not other.retired then others[other.active], other_count = true, other_count + 1 end
+end
+if (not bot_id or bot.retired) and most_bots > 0 and other_count >= most_bots then return {'too many bots'} end
 
 local label_key = bot.id .. ':' .. kind .. ':' .. label
-local version_id = redis.call('HGET', labels, label_key)
-if not version_id then
+local known_id = redis.call('HGET', labels, label_key)
+local version_id = known_id or new_version_id
+if not known_id and most_versions > 0 then
   local recent = redis.call('ZRANGEBYSCORE', ration, now - HOUR + 1, '+inf', 'WITHSCORES')
-  if most_versions > 0 and #recent / 2 >= most_versions then return {'too many versions', recent[2] + HOUR - now} end
-  version_id = new_version_id
+  if #recent / 2 >= most_versions then return {'too many versions', recent[2] + HOUR - now} end
+end
+
+-- The oldest uploads that are not active, as many as must go to make room. nil if that is not enough.
+local function to_drop(size)
+  local kept, dropped = redis.call('LRANGE', owners_uploads, 0, -1), {}
+  for _, id in ipairs(kept) do size = size + hget_json(uploads, id).size end
+  for _, id in ipairs(kept) do
+    if not others[id] and (size > most_bytes or #kept - #dropped >= most_uploads) then
+      size = size - hget_json(uploads, id).size
+      table.insert(dropped, id)
+    end
+  end
+  return size <= most_bytes and dropped or nil
+end
+
+if kind == 'uploaded' and redis.call('HEXISTS', uploads, version_id) == 0 then
+  if upload_json == '' or redis.call('EXISTS', staged) == 0 then return {'no archive'} end
+  local upload = cjson.decode(upload_json)
+  local dropped = to_drop(upload.size)
+  if not dropped then return {'too many bytes'} end
+  redis.call('HSET', uploads, version_id, upload_json)
+  redis.call('RPUSH', owners_uploads, version_id)
+  redis.call('HINCRBY', users, upload.digest, 1)
+  redis.call('PERSIST', staged)
+  redis.call('RENAME', staged, archive_prefix .. upload.digest)
+  for _, id in ipairs(dropped) do
+    local digest = hget_json(uploads, id).digest
+    redis.call('HDEL', uploads, id)
+    redis.call('LREM', owners_uploads, 1, id)
+    if redis.call('HINCRBY', users, digest, -1) <= 0 then
+      redis.call('HDEL', users, digest)
+      redis.call('UNLINK', archive_prefix .. digest)
+    end
+  end
+end
+
+if not known_id then
   bot.versions = bot.versions + 1
   redis.call('HSET', versions, version_id, cjson.encode({
     id = version_id, bot = bot.id, number = bot.versions, label = label, kind = kind, created = now,
@@ -27,9 +71,10 @@ if not version_id then
   redis.call('EXPIRE', ration, HOUR)
 end
 
-if bot.active ~= version_id then
-  bot.active = version_id
+if bot.active ~= version_id or bot.retired then
+  bot.active, bot.retired = version_id, nil
   redis.call('HSET', bots, bot.id, cjson.encode(bot))
   redis.call('INCR', revision)
 end
-return {'entered', cjson.encode(bot), redis.call('HGET', versions, version_id), bench_left_ms(conduct, version_id)}
+local version = redis.call('HGET', versions, version_id)
+return {'entered', cjson.encode(bot), version, bench_left_ms(conduct, version_id), redis.call('GET', revision)}

@@ -1,0 +1,65 @@
+"""What the commands about an owner's bots share."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hearts_arena.errors import UserError
+from hearts_arena.text import printable
+
+if TYPE_CHECKING:
+    from hearts_arena.v1 import bots_pb2
+
+Owner = Annotated[
+    str, typer.Option("--owner", metavar="NAME", show_default=False, help="Whose bot, with the organiser's token.")
+]
+
+
+def bot_name(ladder: str, owner: str, bot: str) -> bots_pb2.BotName:
+    from hearts_arena.v1.bots_pb2 import BotName
+
+    return BotName(ladder=printable(ladder), owner=printable(owner), bot=printable(bot))
+
+
+def name_of(argument: str) -> str:
+    """A bot's name, for which people will also type the path that they submitted."""
+    from hearts_arena.loading.source import find_bot
+
+    if any(mark in argument for mark in "./\\") and os.path.lexists(argument.partition("?")[0]):
+        with suppress(UserError):
+            return find_bot(argument).name
+    return argument
+
+
+def size_text(size: int) -> str:
+    unit, name = next(((1 << n, name) for n, name in ((30, "GiB"), (20, "MiB")) if size >= 1 << n), (1 << 10, "KiB"))
+    return f"{size / unit:.4g} {name}"
+
+
+def utc_text(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def local_text(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC).astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+def version_json(version: bots_pb2.BotVersion) -> dict[str, Any]:
+    """`version` is the label, as in the standings."""
+    from hearts_arena.v1.bots_pb2 import VERSION_KIND_UPLOADED
+
+    return {
+        "bot": version.bot,
+        "version": version.label,
+        "version_number": version.number,
+        "version_id": version.version_id,
+        "kind": "uploaded" if version.kind == VERSION_KIND_UPLOADED else "remote",
+        "created": utc_text(version.created),
+        **{key: getattr(version, key) for key in ("active", "retired", "dropped", "games", "faults")},
+        **{key: getattr(version, key) if version.HasField("elo") else None for key in ("elo", "low", "high")},
+    }

@@ -1,0 +1,109 @@
+"""`hearts versions`, `hearts rollback` and `hearts retire`"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hearts_arena.client.endpoint import Endpoint
+from hearts_arena.errors import UserError
+from hearts_server.cli import options, output
+from hearts_server.cli.owned import Owner, bot_name, local_text, name_of, version_json
+
+if TYPE_CHECKING:
+    from hearts_arena.v1 import bots_pb2
+    from hearts_server.cli.remote import Remote
+
+_Name = Annotated[str, typer.Argument(metavar="NAME", help="The bot's name.")]
+_COLUMNS = ("Bot", "No.", "Version", "Runs", "Made", "Games", "Faults", "Elo", "95% interval", "State")
+
+
+@options.with_endpoint
+def versions(
+    endpoint: Endpoint,
+    name: Annotated[str, typer.Argument(metavar="[NAME]", show_default=False, help="One bot, and not all.")] = "",
+    ladder: options.Ladder = "",
+    owner: Owner = "",
+    json: options.Json = False,
+) -> None:
+    """List your bots' versions, with their ratings."""
+    from hearts_server.cli.remote import dial
+
+    with dial(endpoint) as remote:
+        found = _fetch(remote, bot_name(ladder, owner, name_of(name)))
+    if json:
+        output.reserve_stdout_for_json()({"versions": [version_json(version) for version in found]})
+    elif found:
+        output.console().print(output.table(_COLUMNS, map(_row, found), ("Bot", "Version", "Runs", "Made", "State")))
+    else:
+        output.say("No bots yet. Enter one with `hearts submit BOT` or `hearts connect BOT`.")
+
+
+@options.with_endpoint
+def rollback(
+    endpoint: Endpoint,
+    name: _Name,
+    number: Annotated[
+        int | None,
+        typer.Argument(metavar="[NUMBER]", min=1, max=2**31, help="Otherwise the version before the active one."),
+    ] = None,
+    ladder: options.Ladder = "",
+    owner: Owner = "",
+    json: options.Json = False,
+) -> None:
+    """Make another of a bot's versions the active one."""
+    from hearts_arena.v1 import bots_pb2, bots_pb2_grpc
+    from hearts_server.cli.remote import dial
+
+    target = bot_name(ladder, owner, name_of(name))
+    with dial(endpoint) as remote:
+        if number is None:
+            number = next((version.number for version in _fetch(remote, target) if version.active), 0) - 1
+            if number < 1:
+                raise UserError(f"{name} has no version before an active one: give a number from `hearts versions`")
+        request = bots_pb2.ActivateVersionRequest(name=target, number=number)
+        version = remote.call(bots_pb2_grpc.BotServiceStub(remote.channel).ActivateVersion, request).version
+    if json:
+        output.reserve_stdout_for_json()(version_json(version))
+    else:
+        plays = "from now on" if version.kind == bots_pb2.VERSION_KIND_UPLOADED else "when it is connected"
+        output.say(f"{version.bot} version {version.number} ({version.label}) is active, and plays {plays}.")
+
+
+@options.with_endpoint
+def retire(
+    endpoint: Endpoint, name: _Name, ladder: options.Ladder = "", owner: Owner = "", json: options.Json = False
+) -> None:
+    """Take a bot off the ladder. Its results stay."""
+    from hearts_arena.v1 import bots_pb2, bots_pb2_grpc
+    from hearts_server.cli.remote import dial
+
+    request = bots_pb2.RetireBotRequest(name=bot_name(ladder, owner, name_of(name)))
+    with dial(endpoint) as remote:
+        version = remote.call(bots_pb2_grpc.BotServiceStub(remote.channel).RetireBot, request).version
+    if json:
+        output.reserve_stdout_for_json()(version_json(version))
+    else:
+        output.say(f"{version.bot} is retired. `hearts rollback` to version {version.number} brings it back.")
+
+
+def _fetch(remote: Remote, name: bots_pb2.BotName) -> list[bots_pb2.BotVersion]:
+    from hearts_arena.v1 import bots_pb2, bots_pb2_grpc
+
+    request, found = bots_pb2.ListVersionsRequest(name=name, page_size=1000), []
+    while True:
+        page = remote.call(bots_pb2_grpc.BotServiceStub(remote.channel).ListVersions, request)
+        found += page.versions
+        if not page.next_page_token:
+            return found
+        request.page_token = page.next_page_token
+
+
+def _row(version: bots_pb2.BotVersion) -> list[object]:
+    data = version_json(version)
+    rating = ("", "") if data["elo"] is None else (f"{version.elo:.0f}", f"{version.low:.0f} to {version.high:.0f}")
+    state = ", ".join(word for word in ("active", "retired", "dropped") if data[word])
+    made = local_text(version.created)[:-3]
+    counts = f"{version.games:,}", f"{version.faults:,}"
+    return [version.bot, version.number, version.label, data["kind"], made, *counts, *rating, state]

@@ -1,0 +1,145 @@
+"""Keeps a node's places filled with the uploads that most need games, under leases that all nodes respect."""
+
+import asyncio
+import os
+import time
+from collections import defaultdict
+from contextlib import suppress
+from random import Random
+
+from hearts_server.errors import NotPossible, Unavailable
+from hearts_server.hosting.premises import Premises
+from hearts_server.hosting.rota import Candidate, next_up
+from hearts_server.hosting.stint import Stint
+from hearts_server.ladder.arena import Arena
+from hearts_server.ladder.floor import Floor
+from hearts_server.ladder.lease import LEASE_SECONDS
+from hearts_server.model import Bot, VersionKind, new_id
+from hearts_server.rating.tally import Totals
+from hearts_server.system.lifetime import Background
+
+_PLAN_SECONDS = 0.5
+_FIND_LADDERS_SECONDS = 5.0
+_MOST_OFFERED = 2000  # To Redis at a time, which takes the first that no other node has.
+_FEWEST_PLACES = 6  # The largest table.
+_USUAL_PLACES = 12
+_PLACES_PER_CORE = 4
+_SHARE_OF_MEMORY = 0.75
+
+
+class Host:
+    def __init__(self, arena: Arena, premises: Premises, tasks: Background) -> None:
+        self._arena = arena
+        self._premises = premises
+        self._tasks = tasks
+        self._node = new_id()
+        self._stints: defaultdict[Floor, dict[str, Stint]] = defaultdict(dict)
+        self._found_ladders_at = float("-inf")
+        self._news = asyncio.Event()
+        self._leasing = asyncio.Lock()  # Keeps a renewal from crossing a release.
+        self._is_closed = False
+        self._rng = Random()
+
+    def look_at(self, floor: Floor) -> None:
+        """Says that a ladder has an upload, which would otherwise be found a few seconds later."""
+        self._stints.setdefault(floor, {})
+        self._news.set()
+
+    def close(self) -> None:
+        """Starts no more bots, and blames none for what happens to it from now on."""
+        self._is_closed = True
+        for stints in self._stints.values():
+            for stint in stints.values():
+                stint.is_interrupted = True
+
+    async def run(self) -> None:
+        try:
+            await self._premises.provisions()
+        except NotPossible:
+            return
+        places = self._premises.options.bots_at_once or _places_for(self._premises)
+        while not self._is_closed:
+            self._news.clear()
+            with suppress(Unavailable):
+                await self._find_ladders()
+                async with self._leasing:
+                    await self._plan(places)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_PLAN_SECONDS):
+                    await self._news.wait()
+
+    async def _find_ladders(self) -> None:
+        if time.monotonic() - self._found_ladders_at >= _FIND_LADDERS_SECONDS:
+            store = self._arena.store
+            for ladder in await store.ladders.all():
+                if await store.uploads.has_any(ladder.id):
+                    self._stints.setdefault(await self._arena.floor(ladder.name), {})
+            self._found_ladders_at = time.monotonic()
+
+    async def _plan(self, places: int) -> None:
+        is_crowded = False
+        # A free place goes to the ladder that has the fewest.
+        for floor in sorted(self._stints, key=lambda floor: (len(self._stints[floor]), self._rng.random())):
+            stints, uploads = self._stints[floor], _active_uploads(floor)
+            room = places - sum(map(len, self._stints.values()))
+            wanted = self._wanted(floor, uploads) if floor.games_to_start else []
+            if stints or wanted:
+                store, held = self._arena.store.uploads, list(stints)
+                leases = await store.lease(floor.ladder.id, self._node, LEASE_SECONDS, held, wanted, room)
+                is_crowded |= leases.more_are_free
+                for version, stint in stints.items():
+                    stint.is_wanted &= version in uploads and version not in leases.lost
+                for version in () if self._is_closed else leases.gained:
+                    stints[version] = Stint(floor, version, self._arena.store, self._premises, self._arena.logbook)
+                    self._tasks.start(self._see_through(floor, version))
+        for floor, stints in self._stints.items():
+            for version, stint in stints.items():
+                stint.must_yield = is_crowded or _is_resting(floor, version)
+
+    def _wanted(self, floor: Floor, uploads: dict[str, Bot]) -> list[str]:
+        stints, directory, now = self._stints[floor], floor.scoreboard.directory, time.time()
+        candidates = [
+            Candidate(version, bot.owner, totals.games, max(0, now - totals.last_played), _is_resting(floor, version))
+            for version, bot in uploads.items()
+            if version not in stints and (totals := _totals(floor, version))
+        ]
+        playing = (floor.connected_versions | stints.keys()) & directory.versions.keys()
+        keen = {directory.bots[directory.versions[each].bot].owner for each in playing if not _is_resting(floor, each)}
+        # Two tables' worth, so that a newcomer does not meet the same three all the time.
+        opponents = 2 * (floor.ladder.terms.rules.players - 1) - sum(_is_resting(floor, each) for each in stints)
+        return next_up(candidates, keen, opponents, self._rng)[:_MOST_OFFERED]
+
+    async def _see_through(self, floor: Floor, version: str) -> None:
+        rest = 0.0
+        try:
+            rest = await self._stints[floor][version].run()
+        finally:
+            with suppress(Unavailable):
+                async with self._leasing:
+                    del self._stints[floor][version]
+                    await self._arena.store.uploads.release(floor.ladder.id, self._node, version, rest)
+            self._news.set()
+
+
+def _active_uploads(floor: Floor) -> dict[str, Bot]:
+    directory = floor.scoreboard.directory
+    return {
+        bot.active: bot
+        for bot in directory.bots.values()
+        if not bot.retired and directory.versions[bot.active].kind is VersionKind.UPLOADED
+    }
+
+
+def _totals(floor: Floor, version: str) -> Totals:
+    return floor.scoreboard.tally.totals.get(version) or Totals()
+
+
+def _is_resting(floor: Floor, version: str) -> bool:
+    return _totals(floor, version).games >= floor.ladder.full_speed_games
+
+
+def _places_for(premises: Premises) -> int:
+    """Enough to mix the tables, and as far as may be no more than the machine has memory for."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * _SHARE_OF_MEMORY
+    wanted = max(_USUAL_PLACES, _PLACES_PER_CORE * len(premises.cores))
+    return max(_FEWEST_PLACES, min(wanted, int(memory // premises.options.memory_bytes)))

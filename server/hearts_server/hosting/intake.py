@@ -1,0 +1,97 @@
+"""Takes an upload from its first byte to a version, or to a refusal."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hearts_arena.errors import UserError
+from hearts_arena.loading.archive import MAX_PACKED_BYTES, TOO_LARGE_PACKED
+from hearts_arena.loading.source import BotSource, from_archive
+from hearts_arena.records import SeatRecord
+from hearts_server.errors import OverLimit, Unavailable
+from hearts_server.hosting.premises import Premises
+from hearts_server.hosting.trial import Refusal, play_trial
+from hearts_server.ladder.arena import checked_bot_name
+from hearts_server.ladder.floor import Floor
+from hearts_server.model import Owner, VersionKind
+from hearts_server.store.ladders import ArchiveMissing, Entry
+from hearts_server.store.store import Store
+
+MAX_PARAMS = 4096
+_AT_ONCE_PER_OWNER = 4
+_TRIALS_PER_CORE = 2
+
+
+@dataclass(frozen=True)
+class Submission:
+    bot: str
+    size: int
+    script: str
+    params: dict[str, str]
+    chunks: AsyncIterator[bytes]
+
+
+class Intake:
+    def __init__(self, store: Store, premises: Premises) -> None:
+        self._store = store
+        self._premises = premises
+        self._trials = asyncio.Semaphore(_TRIALS_PER_CORE * len(premises.cores))
+        self._underway: Counter[str] = Counter()
+
+    async def submit(self, floor: Floor, owner: Owner, submission: Submission) -> Entry | Refusal:
+        await self._premises.provisions()
+        name, ladder, ladders = checked_bot_name(submission.bot), floor.ladder, self._store.ladders
+        if submission.size > MAX_PACKED_BYTES:
+            raise OverLimit(f"the upload is refused: {TOO_LARGE_PACKED}")
+        if sum(len(key) + len(value) + 1 for key, value in submission.params.items()) > MAX_PARAMS:
+            raise OverLimit(f"a bot's parameters have at most {MAX_PARAMS:,} characters in all")
+        with self._counted(owner):
+            await self._store.uploads.count_attempt(ladder, owner.id)
+            async with self._premises.workspace.room() as (archive, folder):
+                await _receive(submission, archive)
+                async with self._trials:
+                    source, label = await asyncio.to_thread(_unpack, submission, name, archive, folder)
+                    # This also finds any quota that would refuse it, before the trial.
+                    with suppress(ArchiveMissing):
+                        return await ladders.enter(ladder, owner.id, name, VersionKind.UPLOADED, label)
+                    identity = SeatRecord(name, label, owner.name)
+                    if refusal := await play_trial(self._premises, source, identity, ladder.terms, floor.anchor):
+                        return refusal
+                async with self._store.uploads.staged(ladder.id, archive, submission.script, submission.params) as it:
+                    return await ladders.enter(ladder, owner.id, name, VersionKind.UPLOADED, label, it)
+
+    @contextmanager
+    def _counted(self, owner: Owner) -> Iterator[None]:
+        if self._underway[owner.id] >= _AT_ONCE_PER_OWNER:
+            raise OverLimit(f"an owner may have {_AT_ONCE_PER_OWNER} uploads under way at once: wait for one to end")
+        self._underway[owner.id] += 1
+        try:
+            yield
+        finally:
+            self._underway -= Counter([owner.id])
+
+
+async def _receive(submission: Submission, archive: Path) -> None:
+    received = 0
+    try:
+        with archive.open("wb") as file:
+            async for chunk in submission.chunks:
+                received += len(chunk)
+                if received > submission.size:
+                    raise UserError(f"the upload is longer than the {submission.size:,} bytes that its header gave")
+                file.write(chunk)
+    except OSError as error:
+        raise Unavailable(f"the server cannot store the upload: {error.strerror}") from None
+    if received < submission.size:
+        raise UserError(f"the upload ended after {received:,} of its {submission.size:,} bytes: submit it again")
+
+
+def _unpack(submission: Submission, name: str, archive: Path, folder: Path) -> tuple[BotSource, str]:
+    try:
+        source = from_archive(archive, folder, name, submission.params, submission.script)
+        return source, source.version
+    except UserError as error:
+        raise UserError(f"the upload is refused: {error}") from None

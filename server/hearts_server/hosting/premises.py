@@ -1,0 +1,129 @@
+"""Where a node's uploads run: the sandbox, the cores, and the door through which they reach the referee."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+import secrets
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from hearts_arena.loading.source import BotSource
+from hearts_arena.v1 import referee_pb2 as pb
+from hearts_server.errors import Forbidden, NotPossible, Unauthenticated
+from hearts_server.hosting.command import command_of, environment_of
+from hearts_server.hosting.cores import Core
+from hearts_server.hosting.limits import HostingOptions
+from hearts_server.hosting.sandbox import DOOR_FOLDER, Sandbox
+from hearts_server.hosting.selftest import Provisions, try_sandbox
+from hearts_server.hosting.tenant import Tenant
+from hearts_server.hosting.workspace import SOCKET, Workspace
+from hearts_server.referee.held_session import HeldSession
+from hearts_server.referee.referee import Referee
+from hearts_server.referee.session import Admission, Session
+
+_log = logging.getLogger(__name__)
+_WATCH_SECONDS = 0.025
+
+
+class Premises:
+    """It is the lobby behind the door. A token there is made for one run, opens one stream, and is good nowhere else.
+
+    `private_file` lies in the node's data folder, which no bot may see.
+    """
+
+    def __init__(self, options: HostingOptions, referee: Referee, workspace: Workspace, private_file: Path) -> None:
+        self.options = options
+        self.referee = referee
+        self.workspace = workspace
+        cpus = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else [0]
+        self.cores = [Core(cpu, referee.clock.now) for cpu in cpus[-(options.cores or len(cpus)) :]]
+        self._private_file = private_file
+        self._tested = asyncio.Event()
+        self._outcome: tuple[Sandbox, Provisions] | str = ""
+        self._tenants: dict[str, Tenant] = {}
+        self._admitted: set[str] = set()
+        self._is_occupied = asyncio.Event()
+
+    async def provisions(self) -> Provisions:
+        """Waits for the test of the sandbox, and raises `NotPossible` if that failed."""
+        return (await self._ready())[1]
+
+    async def run(self) -> None:
+        await self._test()
+        while await self._is_occupied.wait():
+            await asyncio.sleep(_WATCH_SECONDS)
+            now = self.referee.clock.now()
+            for tenant in self._tenants.values():
+                tenant.watch(now)
+            for core in self.cores:
+                core.review()
+
+    @asynccontextmanager
+    async def lodge(
+        self, source: BotSource, admission: Admission, on_change: Callable[[Session], None]
+    ) -> AsyncIterator[Tenant]:
+        """Runs an unpacked bot until the block ends. `on_change` hears of its session as a lobby would."""
+        sandbox, _ = await self._ready()
+        folder, token = source.folder, secrets.token_hex(20)
+        assert folder is not None
+        admission = replace(admission, grace=0, is_hosted=True)
+        command = command_of(source, sandbox.runtime.python)
+        environment = environment_of(source, admission, f"unix:{DOOR_FOLDER}/{SOCKET}", token)
+        core = min(self.cores, key=lambda core: core.load)
+        self._tenants[token] = tenant = Tenant(
+            admission,
+            core,
+            lambda: sandbox.start(command, folder, environment, core.cpu),
+            self.options.start_seconds,
+            on_change,
+        )
+        core.add(tenant)
+        self._is_occupied.set()
+        try:
+            yield tenant
+        finally:
+            core.remove(tenant)
+            del self._tenants[token]
+            self._admitted.discard(token)
+            if not self._tenants:
+                self._is_occupied.clear()
+            await tenant.end()
+
+    def evict_all(self) -> None:
+        """A stopped bot cannot answer the goodbye for which a gRPC server waits."""
+        for tenant in self._tenants.values():
+            tenant.stop(None)
+
+    async def admit(self, token: str, hello: pb.Hello) -> Admission:
+        if token not in self._tenants:
+            raise Unauthenticated("send HEARTS_TOKEN in the metadata, as `authorization: Bearer TOKEN`")
+        if token in self._admitted:
+            raise Forbidden("an uploaded bot has one stream, and it has opened that")
+        self._admitted.add(token)
+        return self._tenants[token].admission
+
+    def changed(self, session: Session) -> None:
+        assert isinstance(session, HeldSession)
+        for tenant in self._tenants.values():
+            if tenant.admission is session.admission:
+                tenant.connected(session)
+
+    async def _test(self) -> None:
+        try:
+            door, data = self.workspace.door, self._private_file.parent
+            sandbox = await asyncio.to_thread(Sandbox, self.options, door, data)
+            self._outcome = sandbox, await try_sandbox(sandbox, door, self._private_file, self.cores[0].cpu)
+        except (NotPossible, OSError) as error:
+            self._outcome = str(error)
+            _log.warning("This node takes no uploads, and serves remote bots only: %s", error)
+        self._tested.set()
+
+    async def _ready(self) -> tuple[Sandbox, Provisions]:
+        await self._tested.wait()
+        if isinstance(self._outcome, str):
+            raise NotPossible(f"this server takes no uploads, only `hearts connect`, because {self._outcome}")
+        return self._outcome

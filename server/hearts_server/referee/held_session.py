@@ -1,0 +1,98 @@
+"""The session of a bot whose process the node runs, and lets run only in turns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+from hearts_arena.v1 import referee_pb2 as pb
+from hearts_server.errors import Forbidden
+from hearts_server.referee.outbox import Outbox
+from hearts_server.referee.remote_seat import RemoteSeat
+from hearts_server.referee.session import HEARTBEAT_SECONDS, Admission, Session
+from hearts_server.table.clock import RefereeClock
+from hearts_server.table.table import Seat
+
+
+class HeldSession(Session):
+    """Outside a turn nothing is written to it and no clock of its runs. Prompts that come meanwhile make one batch.
+
+    `on_work` is called when it may have come to need a turn, or to be done with one.
+    """
+
+    def __init__(self, admission: Admission, clock: RefereeClock, on_change: Callable[[Session], None]) -> None:
+        super().__init__(admission, clock, on_change)
+        self.on_work: Callable[[], None] = lambda: None
+        self.games_started = 0
+        self._at_once = 1
+        self._in_all = math.inf
+        self._has_attached = False
+        self._held: dict[RemoteSeat, None] = {}
+        self._asked: list[RemoteSeat] = []
+
+    @property
+    def free_seats(self) -> int:
+        left = min(self._at_once - self.games, self._in_all - self.games_started - self._reserved)
+        return int(max(0, min(super().free_seats, left)))
+
+    @property
+    def is_thinking(self) -> bool:
+        """Whether a prompt that it was given is still open."""
+        return any(remote.seat.is_due and remote not in self._held for remote in self._asked)
+
+    def needs_turn(self, now: float) -> bool:
+        """It does for a prompt, and for a heartbeat, since a client takes long silence for a lost connection."""
+        is_quiet = self.outbox is not None and now - self.outbox.written_at >= HEARTBEAT_SECONDS
+        return is_quiet or any(remote.seat.is_due for remote in self._held) or self.is_thinking
+
+    def limit(self, *, at_once: int | None = None, in_all: float | None = None) -> None:
+        """Bounds its games, whatever capacity it asks for."""
+        limits = (self._at_once if at_once is None else at_once, self._in_all if in_all is None else in_all)
+        if limits != (self._at_once, self._in_all):
+            self._at_once, self._in_all = limits
+            self._changed()
+
+    def begin_turn(self, now: float) -> int:
+        """Lets it go on with the prompts that it has, or else gives it new ones. Returns how many are new."""
+        self._asked = [remote for remote in self._asked if remote.seat.is_due and remote not in self._held]
+        for remote in self._asked:
+            remote.resume(now)
+        fresh = [] if self._asked else list(islice((each for each in self._held if each.seat.is_due), self._at_once))
+        self._held = {remote: None for remote in self._held if remote.seat.is_due and remote not in fresh}
+        self._asked += fresh
+        self._unwritten += fresh
+        if self.outbox is not None:
+            self.outbox.ready.set()
+        return len(fresh)
+
+    def end_turn(self, now: float) -> None:
+        self._held.update(dict.fromkeys(self._unwritten))
+        self._unwritten.clear()
+        for remote in self._asked:
+            remote.pause(now)
+
+    def excuse(self, seconds: float) -> None:
+        """Takes time off the running clocks."""
+        for remote in self._asked:
+            remote.excuse(seconds, self._clock.now())
+
+    def attach(self, hello: pb.Hello, fallbacks: Iterable[str]) -> Outbox:
+        if self._has_attached:
+            raise Forbidden("an uploaded bot has one stream, and cannot resume it")
+        self._has_attached = True
+        outbox = super().attach(hello, ())
+        outbox.is_held = True
+        return outbox
+
+    def receive(self, request: pb.PlayRequest) -> None:
+        super().receive(request)
+        self.on_work()
+
+    def sit(self, seat: Seat) -> RemoteSeat:
+        self.games_started += 1
+        return super().sit(seat)
+
+    def queue_prompt(self, remote: RemoteSeat) -> None:
+        self._held[remote] = None
+        self.on_work()

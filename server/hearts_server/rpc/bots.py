@@ -1,0 +1,171 @@
+"""Uploads, versions and logs."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+import grpc
+from google.protobuf.message import DecodeError
+
+from hearts_arena.errors import UserError
+from hearts_arena.loading import archive
+from hearts_arena.v1 import bots_pb2 as pb
+from hearts_arena.v1.bots_pb2_grpc import add_BotServiceServicer_to_server
+from hearts_server.errors import NotPossible
+from hearts_server.hosting import limits
+from hearts_server.hosting.host import Host
+from hearts_server.hosting.intake import Intake, Submission
+from hearts_server.hosting.premises import Premises
+from hearts_server.hosting.trial import Refusal
+from hearts_server.ladder.arena import Arena
+from hearts_server.ladder.roster import Roster, VersionReport
+from hearts_server.model import LogKind, VersionKind
+from hearts_server.rpc.calls import Context, refusing, token_of
+
+DEFAULT_PAGE = 100
+MAX_PAGE = 1000
+_MAX_LOG_PAGE_CHARACTERS = 500_000  # Within the 4 MiB that clients take by default.
+_SILENCE_SECONDS = 120.0
+
+
+class BotService:
+    def __init__(self, arena: Arena, premises: Premises, host: Host) -> None:
+        self._arena = arena
+        self._premises = premises
+        self._host = host
+        self._intake = Intake(arena.store, premises)
+
+    def add_to(self, server: grpc.aio.Server) -> None:
+        add_BotServiceServicer_to_server(self, server)  # type: ignore[arg-type]
+
+    @refusing
+    async def SubmitBot(self, requests: object, context: Context) -> pb.SubmitBotResponse:
+        await self._arena.accounts.identify(token_of(context))
+        first = await _next_part(context)
+        if first is None or not first.HasField("header"):
+            raise UserError("the first message of an upload must be its header")
+        header = first.header
+        roster = await self._roster(header.name, context)
+        submission = Submission(header.name.bot, header.size, header.script, dict(header.params), _chunks(context))
+        outcome = await self._intake.submit(roster.floor, roster.owner, submission)
+        if isinstance(outcome, Refusal):
+            return pb.SubmitBotResponse(refusal=outcome.reason, output=outcome.output)
+        self._host.look_at(roster.floor)
+        report = await roster.version(outcome.bot.name, outcome.version.number)
+        return pb.SubmitBotResponse(version=_version(report), is_new=outcome.is_new)
+
+    @refusing
+    async def GetHosting(self, request: pb.GetHostingRequest, context: Context) -> pb.GetHostingResponse:
+        await self._arena.accounts.identify(token_of(context))
+        ladder, options = (await self._arena.floor(request.ladder)).ladder, self._premises.options
+        try:
+            provisions = await self._premises.provisions()
+        except NotPossible as problem:
+            return pb.GetHostingResponse(problem=str(problem))
+        return pb.GetHostingResponse(
+            architecture=provisions.architecture,
+            python=provisions.python,
+            node=provisions.node,
+            libraries=provisions.libraries,
+            limits=pb.HostingLimits(
+                packed_bytes=archive.MAX_PACKED_BYTES,
+                unpacked_bytes=archive.MAX_UNPACKED_BYTES,
+                files=archive.MAX_FILES,
+                memory_bytes=options.memory_bytes,
+                start_seconds=options.start_seconds,
+                threads=limits.THREADS,
+                scratch_bytes=options.scratch_bytes,
+                scratch_files=limits.SCRATCH_FILES,
+                output_bytes=limits.OUTPUT_BYTES,
+                bots=ladder.bots_per_owner,
+                stored_bytes=ladder.stored_bytes_per_owner,
+                uploads_per_hour=ladder.uploads_per_hour,
+                versions_per_hour=ladder.versions_per_hour,
+            ),
+        )
+
+    @refusing
+    async def ListVersions(self, request: pb.ListVersionsRequest, context: Context) -> pb.ListVersionsResponse:
+        reports = await (await self._roster(request.name, context)).versions(request.name.bot)
+        start = _position(request.page_token)
+        end = start + min(request.page_size or DEFAULT_PAGE, MAX_PAGE)
+        token = str(end) if end < len(reports) else ""
+        return pb.ListVersionsResponse(versions=map(_version, reports[start:end]), next_page_token=token)
+
+    @refusing
+    async def ActivateVersion(self, request: pb.ActivateVersionRequest, context: Context) -> pb.ActivateVersionResponse:
+        roster = await self._roster(request.name, context)
+        return pb.ActivateVersionResponse(version=_version(await roster.activate(request.name.bot, request.number)))
+
+    @refusing
+    async def RetireBot(self, request: pb.RetireBotRequest, context: Context) -> pb.RetireBotResponse:
+        roster = await self._roster(request.name, context)
+        return pb.RetireBotResponse(version=_version(await roster.retire(request.name.bot)))
+
+    @refusing
+    async def ListLogs(self, request: pb.ListLogsRequest, context: Context) -> pb.ListLogsResponse:
+        roster = await self._roster(request.name, context)
+        bot, before = await roster.bot(request.name.bot), _position(request.page_token) or float("inf")
+        response, room, last = pb.ListLogsResponse(bot=bot.name), _MAX_LOG_PAGE_CHARACTERS, 0
+        for entry, number in await roster.log(bot):
+            is_fault = entry.kind is LogKind.FAULT
+            if entry.microsecond < before and request.game_id in ("", entry.game) and is_fault >= request.faults_only:
+                if room <= 0 or len(response.entries) == min(request.page_size or DEFAULT_PAGE, MAX_PAGE):
+                    response.next_page_token = str(last)
+                    break
+                room, last = room - len(entry.text), entry.microsecond
+                kind = pb.LOG_KIND_FAULT if is_fault else pb.LOG_KIND_OUTPUT
+                response.entries.add(
+                    time=last / 1e6, version_number=number, game_id=entry.game, kind=kind, text=entry.text
+                )
+        return response
+
+    async def _roster(self, name: pb.BotName, context: Context) -> Roster:
+        owner = await self._arena.accounts.acting_for(token_of(context), name.owner)
+        return Roster(self._arena.store, await self._arena.floor(name.ladder), owner)
+
+
+async def _next_part(context: Context) -> pb.SubmitBotRequest | None:
+    try:
+        async with asyncio.timeout(_SILENCE_SECONDS):
+            request = await context.read()
+    except TimeoutError:
+        raise UserError(f"no part of the upload came for {_SILENCE_SECONDS:g} s: submit it again") from None
+    except DecodeError:
+        raise UserError("a message could not be read as a SubmitBotRequest") from None
+    except grpc.aio.BaseError:
+        return None
+    return request if isinstance(request, pb.SubmitBotRequest) else None
+
+
+async def _chunks(context: Context) -> AsyncIterator[bytes]:
+    while (request := await _next_part(context)) is not None:
+        if not request.chunk:
+            raise UserError("after its header, each message of an upload must hold a chunk")
+        yield request.chunk
+
+
+def _version(report: VersionReport) -> pb.BotVersion:
+    bot, version = report.bot, report.version
+    message = pb.BotVersion(
+        bot=bot.name,
+        number=version.number,
+        label=version.label,
+        kind=pb.VERSION_KIND_UPLOADED if version.kind is VersionKind.UPLOADED else pb.VERSION_KIND_REMOTE,
+        created=version.created,
+        active=bot.active == version.id and not bot.retired,
+        retired=bot.retired,
+        dropped=report.dropped,
+        games=report.totals.games,
+        faults=report.totals.faults,
+        version_id=version.id,
+    )
+    if report.estimate is not None:
+        elo, margin = report.estimate
+        message.elo, message.low, message.high = round(elo, 1), round(elo - margin, 1), round(elo + margin, 1)
+    return message
+
+
+def _position(page_token: str) -> int:
+    if page_token and not (page_token.isascii() and page_token.isdigit() and len(page_token) < 19):
+        raise UserError("that page token did not come from this server: start again with an empty one")
+    return int(page_token or 0)
