@@ -94,7 +94,7 @@ async def _door(premises: Premises) -> AsyncIterator[None]:
     if (socket := premises.workspace.socket) is None:
         yield
         return
-    async with rpc_server([RefereeService(premises.referee, premises)], keepalive=False) as rpc:
+    async with rpc_server([RefereeService(premises.referee, premises)], keepalive=False, narrow=True) as rpc:
         rpc.listen_on_socket(str(socket))
         await rpc.start()
         socket.chmod(0o666)  # A bot may run as another user.

@@ -28,7 +28,7 @@ def connect(
     from hearts_arena.loading.source import HOUSE, find_bot
     from hearts_arena.text import checked_name, printable
     from hearts_arena.v1.referee_pb2 import Hello
-    from hearts_server.cli.visit import visit_as_command, visit_with_sdk
+    from hearts_server.cli.visit import mention_displaced_upload, visit_as_command, visit_with_sdk
 
     source = find_bot(bot)
     hello = Hello(
@@ -43,3 +43,5 @@ def connect(
         raise typer.BadParameter("--games is for Python bots, since a command decides for itself when to leave")
     else:
         visit_as_command(source, endpoint, hello, tables)
+    if endpoint.token:
+        mention_displaced_upload(endpoint, hello)

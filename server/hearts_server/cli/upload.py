@@ -12,7 +12,6 @@ from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
 from hearts_arena.loading.archive import pack
 from hearts_arena.loading.source import BotSource
-from hearts_arena.text import printable
 from hearts_arena.v1 import bots_pb2 as pb
 from hearts_arena.v1.bots_pb2_grpc import BotServiceStub
 from hearts_server.cli import output
@@ -37,9 +36,11 @@ def upload(endpoint: Endpoint, name: pb.BotName, source: BotSource, files: Mappi
             pack(files, archive)
         except UserError as error:
             raise UserError(f"{name.bot} cannot be uploaded: {error}") from None
-        params = {printable(key, keep="\n\t"): printable(value, keep="\n\t") for key, value in source.params.items()}
         script = source.script.name if source.script and source.script.name.lower() != "bot.py" else ""
-        header = pb.UploadHeader(name=name, size=archive.tell(), script=script, params=params)
+        try:
+            header = pb.UploadHeader(name=name, size=archive.tell(), script=script, params=source.params)
+        except ValueError:
+            raise UserError("the bot's parameters hold bytes that are not text") from None
 
         def parts() -> Iterator[pb.SubmitBotRequest]:
             bar.update(task, description="Uploading", total=header.size)

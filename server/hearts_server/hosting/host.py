@@ -20,6 +20,8 @@ from hearts_server.system.lifetime import Background
 
 _PLAN_SECONDS = 0.5
 _FIND_LADDERS_SECONDS = 5.0
+_REFILL_SHARE = 2 / 3
+_REFILL_SECONDS = 10.0
 _MOST_OFFERED = 2000  # To Redis at a time, which takes the first that no other node has.
 _FEWEST_PLACES = 6  # The largest table.
 _USUAL_PLACES = 12
@@ -37,7 +39,8 @@ class Host:
         self._found_ladders_at = float("-inf")
         self._news = asyncio.Event()
         self._leasing = asyncio.Lock()  # Keeps a renewal from crossing a release.
-        self._is_closed = False
+        self._is_closed = self._is_crowded = False
+        self._saving_since: float | None = None
         self._rng = Random()
 
     def look_at(self, floor: Floor) -> None:
@@ -77,16 +80,15 @@ class Host:
             self._found_ladders_at = time.monotonic()
 
     async def _plan(self, places: int) -> None:
-        is_crowded = False
-        # A free place goes to the ladder that has the fewest.
+        is_crowded, room = False, self._room(places)
+        # Free places go to the ladder that has the fewest.
         for floor in sorted(self._stints, key=lambda floor: (len(self._stints[floor]), self._rng.random())):
             stints, uploads = self._stints[floor], _active_uploads(floor)
-            room = places - sum(map(len, self._stints.values()))
             wanted = self._wanted(floor, uploads) if floor.games_to_start else []
             if stints or wanted:
                 store, held = self._arena.store.uploads, list(stints)
                 leases = await store.lease(floor.ladder.id, self._node, LEASE_SECONDS, held, wanted, room)
-                is_crowded |= leases.more_are_free
+                is_crowded, room = is_crowded or leases.more_are_free, room - len(leases.gained)
                 for version, stint in stints.items():
                     stint.is_wanted &= version in uploads and version not in leases.lost
                 for version in () if self._is_closed else leases.gained:
@@ -95,6 +97,16 @@ class Host:
         for floor, stints in self._stints.items():
             for version, stint in stints.items():
                 stint.must_yield = is_crowded or _is_resting(floor, version)
+        self._is_crowded = is_crowded
+
+    def _room(self, places: int) -> int:
+        """While bots queue, places are filled many at a time: a stint's games are with those that start beside it."""
+        free = places - sum(map(len, self._stints.values()))
+        if not free or not self._is_crowded or free >= places * _REFILL_SHARE:
+            self._saving_since = None
+            return free
+        self._saving_since = self._saving_since or time.monotonic()
+        return free if time.monotonic() - self._saving_since > _REFILL_SECONDS else 0
 
     def _wanted(self, floor: Floor, uploads: dict[str, Bot]) -> list[str]:
         stints, directory, now = self._stints[floor], floor.scoreboard.directory, time.time()
@@ -110,13 +122,13 @@ class Host:
         return next_up(candidates, keen, opponents, self._rng)[:_MOST_OFFERED]
 
     async def _see_through(self, floor: Floor, version: str) -> None:
-        rest = 0.0
+        stints, rest = self._stints[floor], 0.0
         try:
-            rest = await self._stints[floor][version].run()
+            rest = await stints[version].run(lambda: any(stint.is_starting for stint in stints.values()))
         finally:
             with suppress(Unavailable):
                 async with self._leasing:
-                    del self._stints[floor][version]
+                    del stints[version]
                     await self._arena.store.uploads.release(floor.ladder.id, self._node, version, rest)
             self._news.set()
 

@@ -12,6 +12,7 @@ from hearts_arena.loading.archive import MAX_PACKED_BYTES, TOO_LARGE_PACKED
 from hearts_arena.loading.source import BotSource, from_archive
 from hearts_arena.records import SeatRecord
 from hearts_server.errors import OverLimit, Unavailable
+from hearts_server.hosting.command import check_program
 from hearts_server.hosting.premises import Premises
 from hearts_server.hosting.trial import Refusal, play_trial
 from hearts_server.ladder.arena import checked_bot_name
@@ -53,7 +54,7 @@ class Intake:
             async with self._premises.workspace.room() as (archive, folder):
                 await _receive(submission, archive)
                 async with self._trials:
-                    source, label = await asyncio.to_thread(_unpack, submission, name, archive, folder)
+                    source, label = await _unpacked(submission, name, archive, folder)
                     # This also finds any quota that would refuse it, before the trial.
                     with suppress(ArchiveMissing):
                         return await ladders.enter(ladder, owner.id, name, VersionKind.UPLOADED, label)
@@ -89,9 +90,19 @@ async def _receive(submission: Submission, archive: Path) -> None:
         raise UserError(f"the upload ended after {received:,} of its {submission.size:,} bytes: submit it again")
 
 
+async def _unpacked(submission: Submission, name: str, archive: Path, folder: Path) -> tuple[BotSource, str]:
+    work = asyncio.create_task(asyncio.to_thread(_unpack, submission, name, archive, folder))
+    try:
+        return await asyncio.shield(work)
+    finally:
+        # A thread cannot be cancelled, and what it wrote after the folder's removal would stay.
+        await asyncio.gather(work, return_exceptions=True)
+
+
 def _unpack(submission: Submission, name: str, archive: Path, folder: Path) -> tuple[BotSource, str]:
     try:
         source = from_archive(archive, folder, name, submission.params, submission.script)
+        check_program(source)
         return source, source.version
     except UserError as error:
         raise UserError(f"the upload is refused: {error}") from None

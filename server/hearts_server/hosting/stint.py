@@ -1,6 +1,7 @@
 """One spell of rated games for an uploaded version, from fetching its files to stopping its process."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 
 from hearts_arena.errors import UserError
@@ -19,6 +20,7 @@ REST_SECONDS = 60.0
 _LONG_STINT_GAMES = 500  # While nobody waits for its place. A fresh start then frees what it has leaked.
 _STINT_SECONDS = 30.0
 _IDLE_SECONDS = 10.0
+_COMPANY_SECONDS = 8.0
 _STEP_SECONDS = 0.1
 _STEPS_PER_LOG = 10
 _LAST_WORDS = 2000
@@ -31,6 +33,7 @@ class Stint:
         self.must_yield = True
         self.is_wanted = True
         self.is_interrupted = False
+        self.is_starting = True
         ladder, directory = floor.ladder, floor.scoreboard.directory
         version = directory.versions[version_id]
         bot = directory.bots[version.bot]
@@ -40,8 +43,9 @@ class Stint:
         self._store = store
         self._premises = premises
         self._log = BotLog(logbook, bot.id, version_id)
+        self._steps = 0
 
-    async def run(self) -> float:
+    async def run(self, others_are_starting: Callable[[], bool]) -> float:
         """Returns how long the version should rest, so that one which cannot play is not started over and over."""
         identity = self._admission.identity
         try:
@@ -51,6 +55,7 @@ class Stint:
                     from_archive, archive, folder, identity.bot, upload.params, upload.script
                 )
                 async with self._premises.lodge(source, self._admission, self._floor.changed) as tenant:
+                    await self._gather(tenant, others_are_starting)
                     await self._follow(tenant)
         except Unavailable:
             return 0.0
@@ -66,27 +71,40 @@ class Stint:
         has_played = tenant.session is not None and tenant.session.games_started > 0
         return REST_SECONDS if tenant.failure is not None or (self.is_wanted and not has_played) else 0.0
 
+    async def _gather(self, tenant: Tenant, others_are_starting: Callable[[], bool]) -> None:
+        """The first to be up would otherwise spend its whole stint on house bots."""
+        while tenant.session is None and await self._step(tenant):
+            pass
+        self.is_starting = False
+        clock = self._premises.referee.clock
+        deadline = clock.now() + _COMPANY_SECONDS
+        while others_are_starting() and clock.now() < deadline and await self._step(tenant):
+            pass
+
     async def _follow(self, tenant: Tenant) -> None:
-        clock, steps = self._premises.referee.clock, 0
-        connected_at = busy_at = clock.now()
-        while not tenant.over.is_set():
-            session, now, steps = tenant.session, clock.now(), steps + 1
-            if session is None:
-                connected_at = busy_at = now
-            else:
-                games = STINT_GAMES if self.must_yield else _LONG_STINT_GAMES
-                session.limit(in_all=games)
-                busy_at = now if session.games else busy_at
-                is_late = self.must_yield and now - connected_at > _STINT_SECONDS
-                if session.games_started >= games or is_late or now - busy_at > _IDLE_SECONDS:
-                    tenant.dismiss()
-            if not self.is_wanted:
+        clock = self._premises.referee.clock
+        began = busy_at = clock.now()
+        while (session := tenant.session) is not None:
+            now, games = clock.now(), STINT_GAMES if self.must_yield else _LONG_STINT_GAMES
+            session.limit(in_all=games)
+            busy_at = now if session.games else busy_at
+            is_late = self.must_yield and now - began > _STINT_SECONDS
+            if session.games_started >= games or is_late or now - busy_at > _IDLE_SECONDS:
                 tenant.dismiss()
-            if steps % _STEPS_PER_LOG == 0:
-                self._keep_output(tenant)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_STEP_SECONDS):
-                    await tenant.over.wait()
+            if not await self._step(tenant):
+                return
+
+    async def _step(self, tenant: Tenant) -> bool:
+        """Lets a moment pass, and returns whether the bot is still running."""
+        if not self.is_wanted:
+            tenant.dismiss()
+        self._steps += 1
+        if self._steps % _STEPS_PER_LOG == 0:
+            self._keep_output(tenant)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_STEP_SECONDS):
+                await tenant.over.wait()
+        return not tenant.over.is_set()
 
     def _keep_output(self, tenant: Tenant, last: bool = False) -> None:
         for game_id, text in tenant.output.take(last).items():

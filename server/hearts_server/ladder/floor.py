@@ -33,6 +33,8 @@ from hearts_server.table.table import Player, Table
 
 _log = logging.getLogger(__name__)
 _REFUSED_CLAIM_SECONDS = 1.0
+# A stint is over before the matchmaker could learn that its games, played side by side, take this long.
+_HOSTED_GAME_SECONDS = 4.0
 
 
 async def house_players(store: Store, ladder: Ladder, referee: Referee) -> dict[str, Player]:
@@ -44,6 +46,10 @@ async def house_players(store: Store, ladder: Ladder, referee: Referee) -> dict[
         identity = SeatRecord(name, source.version, HOUSE_OWNER, entry.version.id)
         players[name] = referee.room.player(identity, load_bot(source))
     return players
+
+
+def _bench_text(seconds: float) -> str:
+    return f"this version forfeited {FORFEITS_TO_BENCH} games in a row, so it sits out for {seconds:.0f} s"
 
 
 class Floor:
@@ -97,7 +103,10 @@ class Floor:
     def changed(self, session: Session) -> None:
         owner = session.admission.owner
         if session not in self._room.entrants:
-            self._room.add(session, self.scoreboard.rated(Entrant(session.identity.version_id, owner)))
+            entrant = Entrant(session.identity.version_id, owner)
+            if session.admission.is_hosted:
+                entrant.game_seconds = _HOSTED_GAME_SECONDS
+            self._room.add(session, self.scoreboard.rated(entrant))
             self._owned[owner].add(session)
             session.complaints = session.complaints or self._log_of(session)
         self._offer(owner)
@@ -107,6 +116,8 @@ class Floor:
             self._benched[version_id] = self._referee.clock.now() + seconds
             self._tasks.start(self._sit_out(version_id, seconds))
             self._offer_version(version_id)
+            if version := self.scoreboard.directory.versions.get(version_id):
+                BotLog(self._logbook, version.bot, version_id).trouble("", f"Benched: {_bench_text(seconds)}.")
 
     async def _sit_out(self, version_id: str, seconds: float) -> None:
         await asyncio.sleep(seconds)
@@ -139,8 +150,7 @@ class Floor:
         elif self._told_of_bench.get(session) is not session.outbox:
             self._told_of_bench[session] = session.outbox
             seconds = max(0.0, until - self._referee.clock.now())
-            message = f"this version forfeited {FORFEITS_TO_BENCH} games in a row, so it sits out for {seconds:.0f} s"
-            session.send(pb.Event(benched=pb.Benched(seconds=seconds, message=message)))
+            session.send(pb.Event(benched=pb.Benched(seconds=seconds, message=_bench_text(seconds))))
         return until is not None
 
     def _review_entrants(self) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable
 from itertools import islice
 
@@ -26,7 +25,7 @@ class HeldSession(Session):
         self.on_work: Callable[[], None] = lambda: None
         self.games_started = 0
         self._at_once = 1
-        self._in_all = math.inf
+        self._in_all = 0
         self._has_attached = False
         self._held: dict[RemoteSeat, None] = {}
         self._asked: list[RemoteSeat] = []
@@ -34,7 +33,7 @@ class HeldSession(Session):
     @property
     def free_seats(self) -> int:
         left = min(self._at_once - self.games, self._in_all - self.games_started - self._reserved)
-        return int(max(0, min(super().free_seats, left)))
+        return max(0, min(super().free_seats, left))
 
     @property
     def is_thinking(self) -> bool:
@@ -46,8 +45,8 @@ class HeldSession(Session):
         is_quiet = self.outbox is not None and now - self.outbox.written_at >= HEARTBEAT_SECONDS
         return is_quiet or any(remote.seat.is_due for remote in self._held) or self.is_thinking
 
-    def limit(self, *, at_once: int | None = None, in_all: float | None = None) -> None:
-        """Bounds its games, whatever capacity it asks for."""
+    def limit(self, *, at_once: int | None = None, in_all: int | None = None) -> None:
+        """Bounds its games, whatever capacity it asks for. It gets none until `in_all` has been given."""
         limits = (self._at_once if at_once is None else at_once, self._in_all if in_all is None else in_all)
         if limits != (self._at_once, self._in_all):
             self._at_once, self._in_all = limits

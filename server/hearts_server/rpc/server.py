@@ -29,6 +29,8 @@ _KEEPALIVE = [
     ("grpc.keepalive_timeout_ms", 5000),
     ("grpc.http2.ping_timeout_ms", 5000),
 ]
+# An upload has one stream and few games, so it needs little.
+_NARROW = [("grpc.max_concurrent_streams", 2), ("grpc.max_receive_message_length", 256 << 10)]
 
 
 class Service(Protocol):
@@ -59,9 +61,12 @@ class RpcServer:
 
 
 @asynccontextmanager
-async def rpc_server(services: Sequence[Service], keepalive: bool = True) -> AsyncIterator[RpcServer]:
-    """No `keepalive` suits bots that a debugger may freeze."""
-    server = grpc.aio.server(options=_OPTIONS + _KEEPALIVE if keepalive else _OPTIONS)
+async def rpc_server(
+    services: Sequence[Service], keepalive: bool = True, narrow: bool = False
+) -> AsyncIterator[RpcServer]:
+    """No `keepalive` suits bots that a debugger may freeze. A `narrow` one is for uploads."""
+    options = dict([*_OPTIONS, *(_KEEPALIVE if keepalive else ()), *(_NARROW if narrow else ())])
+    server = grpc.aio.server(options=list(options.items()))
     names = [f"hearts_arena.v1.{type(service).__name__}" for service in services]
     for service in services:
         service.add_to(server)

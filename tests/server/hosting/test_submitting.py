@@ -32,6 +32,10 @@ async def test_a_broken_upload_is_refused_with_its_cause_and_the_last_good_versi
         assert "ended after 2 of" in await refused(ada.send(b"PK", size=3), "INVALID_ARGUMENT")
         assert "longer than" in await refused(ada.send(b"PK", size=1), "INVALID_ARGUMENT")
         assert "64 MiB" in await refused(ada.send(b"PK", size=1 << 30), "RESOURCE_EXHAUSTED")
+        for program, cause in ((b"MZ", "built for Windows"), (b"#!/bin/sh\r\n", "Windows line endings")):
+            assert cause in await refused(
+                ada.send(zip_of({"bot.toml": 'run = ["./it"]', "it": program})), "INVALID_ARGUMENT"
+            )
         assert "house" in await refused(ada.submit("house:steady"), "INVALID_ARGUMENT")
         assert [(each.version_id, each.active) for each in await ada.versions()] == [(good.version_id, True)]
         before = games_of(floor, good)
@@ -110,6 +114,7 @@ async def test_a_remote_bots_faults_are_for_its_owner_and_the_organiser_alone(st
             return len(entries) == 4 and entries
 
         entries = await eventually(whole)
+        await ada.logged("Benched")
         assert entries[0].text == "Forfeit: 3 faults in one game." and "round 1, the pass" in entries[-1].text
         page = await ada.logs(game_id=game_id, page_size=3)
         rest = await ada.logs(game_id=game_id, page_token=page.next_page_token)
