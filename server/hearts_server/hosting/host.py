@@ -14,6 +14,7 @@ from hearts_server.hosting.stint import Stint
 from hearts_server.ladder.arena import Arena
 from hearts_server.ladder.floor import Floor
 from hearts_server.ladder.lease import LEASE_SECONDS
+from hearts_server.ladder.standings import is_resting
 from hearts_server.model import Bot, VersionKind, new_id
 from hearts_server.rating.tally import Totals
 from hearts_server.system.lifetime import Background
@@ -147,7 +148,7 @@ def _totals(floor: Floor, version: str) -> Totals:
 
 
 def _is_resting(floor: Floor, version: str) -> bool:
-    return _totals(floor, version).games >= floor.ladder.full_speed_games
+    return is_resting(floor.ladder, _totals(floor, version).games)
 
 
 def _places_for(premises: Premises) -> int:

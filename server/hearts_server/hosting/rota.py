@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from random import Random
 
 from hearts_server.ladder.standings import PROVISIONAL_GAMES
+from hearts_server.matchmaking import TRICKLE_SECONDS
 
-TRICKLE_SECONDS = 600.0
 STINT_GAMES = 25
 
 

@@ -8,6 +8,7 @@ import math
 import secrets
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import partial
 from random import Random
 
 from hearts_arena.errors import UserError
@@ -116,8 +117,6 @@ class Floor:
             self._benched[version_id] = self._referee.clock.now() + seconds
             self._tasks.start(self._sit_out(version_id, seconds))
             self._offer_version(version_id)
-            if version := self.scoreboard.directory.versions.get(version_id):
-                BotLog(self._logbook, version.bot, version_id).trouble("", f"Benched: {_bench_text(seconds)}.")
 
     async def _sit_out(self, version_id: str, seconds: float) -> None:
         await asyncio.sleep(seconds)
@@ -197,7 +196,7 @@ class Floor:
             if any(seat.forfeited for seat in table.seats):
                 for forfeit in (each for each in table.record().forfeits if each.seat in sessions):
                     self._log_of(sessions[forfeit.seat]).trouble(game_id, f"Forfeit: {forfeit.detail}.")
-            self._settler.settle(self.ladder, table, self._bench_offenders)
+            self._settler.settle(self.ladder, table, partial(self._bench_offenders, sessions))
 
         def on_void(table: Table) -> None:
             self._settler.void(game_id)
@@ -206,7 +205,9 @@ class Floor:
         secret = secrets.token_bytes(SECRET_BYTES)
         self._referee.open_table(game_id, self.ladder.terms, secret, players, on_over, on_void)
 
-    def _bench_offenders(self, settlement: Settlement) -> None:
-        for seat, seconds in zip(settlement.result.seats, settlement.benched_for, strict=True):
-            if seconds:
-                self.bench(seat.version, seconds)
+    def _bench_offenders(self, sessions: Mapping[int, Session], settlement: Settlement) -> None:
+        for index, session in sessions.items():
+            version_id, seconds = session.identity.version_id, settlement.benched_for[index]
+            if seconds and version_id not in self._benched:
+                self.bench(version_id, seconds)
+                self._log_of(session).trouble("", f"Benched: {_bench_text(seconds)}.")

@@ -9,7 +9,8 @@ from random import Random
 
 from hearts_server.hosting import stint
 from hearts_server.hosting.limits import HostingOptions
-from hearts_server.hosting.rota import TRICKLE_SECONDS, Candidate, next_up
+from hearts_server.hosting.rota import Candidate, next_up
+from hearts_server.matchmaking import TRICKLE_SECONDS
 from hearts_server.system.processes import start_child, stop_child
 from tests.support.ladders import logged, quick_ladder
 from tests.support.uploads import Author, games_of, needs_sandbox
