@@ -29,7 +29,7 @@ class Core:
         self.cpu = cpu
         self._now = now
         self._served: dict[Worker, float] = {}
-        self._level = 0.0
+        self._level = 0.0  # What a worker that had always wanted the core would have been served.
         self._current: Worker | None = None
         self._since = 0.0
         self._review_is_due = False
@@ -66,10 +66,13 @@ class Core:
             last.end_turn(now)
             self._served[last] += now - self._since
         waiting = [worker for worker in self._served if worker.needs_turn(now)]
+        if last is not None:
+            # The level rises by a fair share whoever ran, or a stream of newcomers would keep the rest out for ever.
+            self._level += (now - self._since) / len({last, *waiting})
         self._current = chosen = min(waiting, key=self._served.__getitem__, default=None)
         if last is not None and last is not chosen:
             last.pause()
         if chosen is not None:
             self._served[chosen] = max(self._served[chosen], self._level - _CREDIT_SECONDS)
-            self._level, self._since = max(self._level, self._served[chosen]), now
+            self._since = now
             chosen.begin_turn(now)

@@ -110,7 +110,7 @@ class Premises:
         assert isinstance(session, HeldSession)
         for tenant in self._tenants.values():
             if tenant.admission is session.admission:
-                tenant.connected(session)
+                tenant.connected(session, self.referee.clock.now())
 
     async def _test(self) -> None:
         try:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -62,11 +61,11 @@ class Tenant:
         self._is_paused = self._has_run = self._was_dismissed = False
         self._seconds_off_table = 0.0  # Spent on starting, and later on leaving.
 
-    def connected(self, session: HeldSession) -> None:
+    def connected(self, session: HeldSession, now: float) -> None:
         """From now on the session reports to `on_change`, which so hears of its last games even after `end`."""
         self.session = session
         session.on_work, session.on_change = self._core.review_soon, self._on_change
-        self._turn = self._turn and _Turn(-math.inf, is_for_reading=True)
+        self._turn = self._turn and _Turn(now, is_for_reading=True)
         self._seconds_off_table = 0.0
         self._on_change(session)
         self._core.review_soon()

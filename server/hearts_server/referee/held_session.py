@@ -20,6 +20,8 @@ class HeldSession(Session):
     `on_work` is called when it may have come to need a turn, or to be done with one.
     """
 
+    longest_silence = 24 * 3600.0  # A client must not take its wait for a core for a lost connection.
+
     def __init__(self, admission: Admission, clock: RefereeClock, on_change: Callable[[Session], None]) -> None:
         super().__init__(admission, clock, on_change)
         self.on_work: Callable[[], None] = lambda: None
@@ -41,7 +43,7 @@ class HeldSession(Session):
         return any(remote.seat.is_due and remote not in self._held for remote in self._asked)
 
     def needs_turn(self, now: float) -> bool:
-        """It does for a prompt, and for a heartbeat, since a client takes long silence for a lost connection."""
+        """It does for a prompt, and every few seconds to read whatever else has come."""
         is_quiet = self.outbox is not None and now - self.outbox.written_at >= HEARTBEAT_SECONDS
         return is_quiet or any(remote.seat.is_due for remote in self._held) or self.is_thinking
 

@@ -44,6 +44,8 @@ class Admission:
 class Session:
     """A remote player. `on_change` is called whenever `free_seats` or `online` may have changed."""
 
+    longest_silence = HEARTBEAT_SECONDS
+
     def __init__(self, admission: Admission, clock: RefereeClock, on_change: Callable[[Session], None]) -> None:
         self.admission = admission
         self.identity = admission.identity
@@ -252,7 +254,7 @@ class Session:
                 clock=pb.Clock(allowance_seconds=clock.allowance, bank_seconds=clock.bank) if clock else None,
                 game_ids=self.seats,
                 max_capacity=admission.max_capacity,
-                heartbeat_seconds=HEARTBEAT_SECONDS,
+                heartbeat_seconds=self.longest_silence,
                 fallback_addresses=fallbacks,
             )
         )

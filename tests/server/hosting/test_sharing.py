@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from random import Random
 
 from hearts_server.hosting import stint
+from hearts_server.hosting.cores import Core
 from hearts_server.hosting.limits import HostingOptions
 from hearts_server.hosting.rota import Candidate, next_up
 from hearts_server.matchmaking import TRICKLE_SECONDS
@@ -97,6 +98,42 @@ async def test_a_version_that_has_had_its_games_is_stopped_until_a_newcomer_need
             return any({veteran.version_id, newcomer.version_id} <= table for table in tables)
 
         await eventually(met)
+
+
+class Greedy:
+    """A worker that always wants the core, for turns of one length."""
+
+    def __init__(self, turn_ticks):
+        self.ticks, self._turn_ticks, self._began = 0, turn_ticks, 0
+
+    def needs_turn(self, now):
+        return True
+
+    def keeps_turn(self, now, others_wait):
+        return round((now - self._began) * 100) < self._turn_ticks
+
+    def begin_turn(self, now):
+        self._began = now
+
+    def end_turn(self, now):
+        self.ticks += round((now - self._began) * 100)
+
+    def pause(self):
+        pass
+
+
+async def test_neither_long_turns_nor_a_stream_of_newcomers_starve_a_bot():
+    tick = 0
+    core = Core(0, lambda: tick / 100)
+    quick, slow, newcomer = Greedy(1), Greedy(100), Greedy(1)
+    for worker in (quick, slow, newcomer):
+        core.add(worker)
+    for tick in range(6000):  # noqa: B007
+        core.review()
+        if newcomer.ticks >= 50:
+            core.remove(newcomer)
+            core.add(newcomer := Greedy(1))
+    assert min(quick.ticks, slow.ticks) > 1500, "each is due 2,000"
 
 
 def test_the_unplaced_come_first_and_the_resting_only_when_needed():
