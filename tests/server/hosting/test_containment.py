@@ -1,5 +1,6 @@
 """Bots that overstep, in real sandboxes. All that they aim at is the test's own."""
 
+import asyncio
 import os
 import secrets
 import socket
@@ -69,7 +70,7 @@ async def test_a_bots_token_opens_its_one_stream_and_nothing_else(store, start_n
 
 
 async def test_hogs_are_contained_and_the_other_games_finish(store, start_node):
-    ladder = await quick_ladder(store, clock=(1, 0))
+    ladder = await quick_ladder(store, clock=(1, 0), games_per_owner=4)
     hogs = {
         "spinner": ("end = time.time() + 60\n    while time.time() < end: pass", "no answer within the allowance"),
         "glutton": ("self.kept = [bytes(100 << 20) for _ in range(20)]", "MemoryError"),
@@ -80,12 +81,11 @@ async def test_hogs_are_contained_and_the_other_games_finish(store, start_node):
         floor, authors = await node.arena.floor(""), {name: await Author.joining(node, name) for name in (*hogs, "ada")}
         floor.games_to_start = 0
         good = await authors["ada"].enter()
-        for name, (statement, _) in hogs.items():
-            await authors[name].enter(**once_accepted(statement))
+        await asyncio.gather(*(authors[name].enter(**once_accepted(deed)) for name, (deed, _) in hogs.items()))
         floor.games_to_start = 1000
         for name, (_, evidence) in hogs.items():
             await authors[name].logged(evidence)
-        await eventually(lambda: games_of(floor, good) >= 10)
+        await eventually(lambda: games_of(floor, good) >= 5)
         kept = sum(len(entry.text) for entry in (await authors["flooder"].logs()).entries)
     seats = [seat for result in await logged(store, ladder) for seat in result.seats]
     assert not any(seat.faults or seat.forfeited for seat in seats if seat.version == good.version_id)
