@@ -1,5 +1,6 @@
 """Reads a ladder's rated games from a server, a page at a time."""
 
+import re
 from collections.abc import Iterator
 
 from hearts_arena.client.endpoint import Endpoint
@@ -21,6 +22,8 @@ def bot_id_of(endpoint: Endpoint, ladder: str, bot: str) -> str:
     found = [row for row in rows if row["bot_id"] == bot] or [
         row for row in rows if wanted in (folded(row["bot"]), folded(f"{row['owner']}/{row['bot']}"))
     ]
+    if not found and re.fullmatch("[0-9a-f]{12}", bot):
+        return bot  # A retired bot has left the standings, but still has its games.
     if not found:
         raise UserError(f"the ladder {standings['ladder']} has no bot {bot!r}: `hearts ladder` lists its bots")
     if len(found) > 1:

@@ -50,7 +50,7 @@ class _Model:
         self._springs = Springs(size, np.append(first, np.arange(size)), np.append(second, tied_to))
         self._ties = np.where(tied_to == size, (_ELO / FIELD_SPREAD) ** 2, (_ELO / VERSION_SPREAD) ** 2)
         # The pairs of one game are not independent. Unweighted, 95% intervals cover the truth only 88% of the time at
-        # four seats; with this weight they cover 95-97% at every table size.
+        # four seats; with this weight they cover 94-95% at every table size.
         weight = 3 / (players + 1)
         self._games, self._score = weight * np.asarray(counts.games), weight * np.asarray(counts.score)
 

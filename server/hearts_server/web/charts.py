@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from hearts_server.ladder.reports import Report
+from hearts_server.model import ANCHOR, HOUSE_OWNER
 
 _LABEL_GAP = 5.0
 
@@ -58,16 +59,17 @@ class RatingChart:
 
 
 def interval_scale(rows: Sequence[Report]) -> Scale:
-    """A newcomer's vast interval would squeeze all the others, so it may run off the scale."""
+    """Newcomers' vast intervals and the weakest house bots would squeeze all the others, so they may run off it."""
     played = [row for row in rows if row["games"]] or rows
-    sure = [row for row in played if not row["provisional"]]
-    return Scale.around([row[end] for row in (sure if len(sure) > 2 else played) for end in ("low", "high")], 50)
+    rivals = [row for row in played if row["owner"] != HOUSE_OWNER or row["bot"] == ANCHOR] or played
+    sure = [row for row in rivals if not row["provisional"]]
+    return Scale.around([row[end] for row in (sure if len(sure) > 2 else rivals) for end in ("low", "high")], 50)
 
 
-def trend(values: Sequence[float]) -> str:
-    """The points of a line in a box 100 by 100."""
-    height = Scale.around(values, 40)
-    return " ".join(f"{100 * at // (len(values) - 1)},{100 - height(value):.0f}" for at, value in enumerate(values))
+def trend(values: Sequence[int]) -> str:
+    """The points of a line in a box 100 by 100. A page has thousands of them, so this does without `Scale`."""
+    middle, span, steps = (max(values) + min(values)) // 2, max(max(values) - min(values), 40), len(values) - 1
+    return " ".join([f"{100 * at // steps},{50 + 100 * (middle - value) // span}" for at, value in enumerate(values)])
 
 
 def rating_chart(history: Sequence[Report], now: Report | None) -> RatingChart | None:

@@ -21,7 +21,7 @@ from hearts_server.web.source import Source
 
 _ROWS_PER_PAGE = 50
 _GAMES_PER_PAGE = 20
-_GAMES_IN_FEED = 6
+_GAMES_IN_FEED = 5
 _FACTS = {
     "provisional_games": PROVISIONAL_GAMES,
     "trickle_minutes": round(TRICKLE_SECONDS / 60),
@@ -53,7 +53,8 @@ class Pages:
     async def ladder(self, request: Request) -> Body:
         floor = await self._source.floor(request)
         board, names = floor.scoreboard, await self._source.ladder_names()
-        latest = await reports.game_reports(board, (await reports.game_page(board, _GAMES_IN_FEED)).results)
+        listed = await reports.game_page(board, _GAMES_IN_FEED, within=board.tally.games)
+        latest = await reports.game_reports(board, listed.results)
         standings = board.standings
         pages = max(1, -(-len(standings.rows) // _ROWS_PER_PAGE))
         current = min(whole_number(request, "page", 1), pages)

@@ -73,7 +73,8 @@ function update(html) {
 
 async function keepFresh() {
   for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+    // By the clock, so that all watchers ask together and the server makes the page once for them.
+    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS - (Date.now() % REFRESH_MS)));
     if (document.hidden) continue;
     const html = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) })
       .then((response) => (response.ok ? response.text() : null))
