@@ -6,6 +6,7 @@ import grpc
 import pytest
 
 from hearts_arena.v1 import admin_pb2, admin_pb2_grpc, ladder_pb2
+from hearts_server.matchmaking import Entrant
 from hearts_server.rating.tally import Tally
 from hearts_server.store import archive
 from hearts_server.store.ratings import RatingStore
@@ -43,8 +44,9 @@ async def test_a_version_rests_until_a_newer_one_needs_it_or_the_organiser_wakes
         alone = await all_at_rest(1)
         new = await bots.join_and_connect(node.grpc, "new")
         together = await all_at_rest(2)
-        # Had the old one not been resting, it would have had more games than the new one could share.
+        # One game may have been on its way as the old one came to rest.
         assert alone < together <= alone + len(new.all("game_started")) + 1
+        assert all(board.rated(Entrant(row.version_id, "")).resting for row in board.standings.rows if row.resting)
         await admin(node, "UpdateLadder", full_speed_games=10_000)
         await old.nth("rated", together + 5)
 

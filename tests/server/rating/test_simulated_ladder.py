@@ -1,0 +1,27 @@
+"""What the ratings promise, through the real matchmaker. tests/benchmarks/ratings.py runs the same at length."""
+
+from statistics import fmean
+
+import pytest
+
+from tests.support.simulation import SimulatedLadder
+
+
+@pytest.fixture(scope="module")
+def ladders():
+    return [SimulatedLadder(seed, games=500) for seed in range(6)]
+
+
+def test_intervals_and_rank_ranges_cover_the_truth():
+    short = [SimulatedLadder(seed, games=100) for seed in range(200)]
+    assert 0.93 <= fmean(hit for ladder in short for hit in ladder.covered()) <= 0.98
+    assert fmean(hit for ladder in short for hit in ladder.ranks_covered()) >= 0.95
+
+
+def test_the_fit_misorders_a_third_as_many_pairs_as_running_elo_at_most(ladders):
+    fitted, running = map(fmean, zip(*(ladder.wrong_pairs() for ladder in ladders), strict=True))
+    assert running > 0.05 and fitted <= running / 3
+
+
+def test_the_fit_agrees_with_choix(ladders):
+    assert max(ladder.gap_to_choix() for ladder in ladders) < 1
