@@ -8,15 +8,21 @@ from tests.support.commands import ROOT
 
 # A module may import from its own layer and those before it.
 LAYERS = [
-    {"errors", "system", "table", "rating", "matchmaking", "model"},
+    {"errors", "system", "table", "rating", "matchmaking", "placement", "allowance", "model"},
     {"store"},
     {"referee", "ladder", "hosting"},
     {"rpc", "web"},
     {"node", "local"},
-    {"workbench"},
+    {"workbench", "workers"},
     {"cli", "__main__"},
 ]
-PURE = ("hearts_arena.rules", "hearts_server.table", "hearts_server.rating", "hearts_server.matchmaking")
+PURE = (
+    "hearts_arena.rules",
+    "hearts_server.table",
+    "hearts_server.rating",
+    "hearts_server.matchmaking",
+    "hearts_server.placement",
+)
 
 
 def imports():

@@ -75,6 +75,7 @@ function run(bot) {
     capacity: Number(env.HEARTS_TABLES || 1),
   };
   let address = env.HEARTS_SERVER;
+  let fallbacks = [];
   let stream;
   let failures = 0;
 
@@ -92,6 +93,8 @@ function run(bot) {
     stream.on("data", ({ events }) => {
       const answers = [];
       for (const event of events) {
+        const others = (event.welcome ?? event.heartbeat)?.fallbackAddresses;
+        if (others?.length) fallbacks = others;
         if (event.prompt) answers.push(answerTo(event.prompt, bot));
         else if (event.welcome) [failures, silenceSeconds] = [0, 3 * event.welcome.heartbeatSeconds];
         else if (event.move) address = event.move.address;
@@ -107,6 +110,8 @@ function run(bot) {
       if (code === OK) process.exit(0);
       if (failures === 0) console.error(details);
       if (!WORTH_RETRYING.includes(code)) process.exit(1);
+      // Our games are on this node, so it gets several tries before the next one does.
+      if (failures % 6 === 5) [address, ...fallbacks] = [...fallbacks, address];
       setTimeout(connect, Math.min(50 * 2 ** failures++, 2000));
     });
   }

@@ -33,3 +33,7 @@ class Unavailable(UserError):
 
 class NotPossible(UserError):
     """The request is sound, and things would have to change before it could be met."""
+
+
+class StoreUnavailable(Unavailable):
+    """Redis is away or full. The message names it, and so is for the organiser alone."""

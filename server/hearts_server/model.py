@@ -3,6 +3,7 @@
 import secrets
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from hearts_server.table.table import Terms
 
@@ -118,3 +119,24 @@ class Directory:
     owners: dict[str, Owner] = field(default_factory=dict)
     bots: dict[str, Bot] = field(default_factory=dict)
     versions: dict[str, Version] = field(default_factory=dict)
+
+
+class LadderLoad(NamedTuple):
+    """The remote bots of one ladder, and how many games they take at once in all."""
+
+    bots: int
+    seats: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeStatus:
+    """What a node tells the others of itself. `ladders` is by id."""
+
+    id: str
+    address: str
+    draining: bool
+    hosts_uploads: bool
+    bots: int
+    tables: int
+    unsettled: int
+    ladders: dict[str, LadderLoad]

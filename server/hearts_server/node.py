@@ -1,6 +1,8 @@
 """Puts one node together: the store, the referee, the ladders, hosting, gRPC and the web site."""
 
-from collections.abc import AsyncIterator
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,22 +15,28 @@ from hearts_server.hosting.premises import Premises
 from hearts_server.hosting.workspace import open_workspace
 from hearts_server.ladder.accounts import Accounts, new_join_code, new_token
 from hearts_server.ladder.arena import Arena
+from hearts_server.ladder.cluster import Cluster
 from hearts_server.model import Caller, Role
 from hearts_server.referee.referee import Referee
+from hearts_server.rpc.admin import AdminService
 from hearts_server.rpc.bots import BotService
+from hearts_server.rpc.gate import Gate
+from hearts_server.rpc.ladder import LadderService
 from hearts_server.rpc.play import RefereeService
 from hearts_server.rpc.server import Service, rpc_server
-from hearts_server.rpc.services import ladder_services
 from hearts_server.store.database import DEFAULT_PREFIX
 from hearts_server.store.private_redis import private_redis
 from hearts_server.store.store import Store, open_store
 from hearts_server.system import ports
 from hearts_server.system.files import write_private
-from hearts_server.system.lifetime import background
+from hearts_server.system.lifetime import Stop, background, run_until_stopped
+from hearts_server.system.tls import Tls
 from hearts_server.web.app import site
+from hearts_server.web.monitoring import monitoring_routes
 from hearts_server.web.server import web_server
 
 ADMIN_TOKEN_FILE = "admin-token"
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,14 +50,46 @@ class NodeOptions:
     port: int = 0
     web_port: int = 0
     advertise: str | None = None
+    tls: Tls | None = None
+    log_as_json: bool = False
     hosting: HostingOptions = field(default_factory=HostingOptions)
+
+    @property
+    def is_exposed(self) -> bool:
+        """Whether tokens would cross a network in the clear."""
+        return self.tls is None and not is_loopback(self.host)
+
+
+@dataclass(frozen=True)
+class Addresses:
+    """Where this machine reaches a node. `join_code` is empty if none is needed."""
+
+    grpc: str
+    web: str
+    join_code: str
 
 
 @dataclass(frozen=True)
 class Node:
     arena: Arena
+    cluster: Cluster
     grpc: str
     web: str
+
+
+def run_node(options: NodeOptions, ready: Callable[[Addresses], None]) -> None:
+    """Runs until Ctrl-C, or until it has drained after SIGTERM."""
+
+    async def run(stop: Stop) -> None:
+        async with running_node(options) as node:
+            ready(Addresses(node.grpc, node.web, node.arena.accounts.join_code))
+            await stop.wait()
+            if not stop.at_once.is_set():
+                async with background() as tasks:
+                    endings = [tasks.start(node.cluster.drain()), tasks.start(stop.at_once.wait())]
+                    await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+
+    run_until_stopped(run)
 
 
 @asynccontextmanager
@@ -58,10 +98,11 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         # The ports come first, so that one in use is found before anything has been started.
         ports.listen(options.host, options.port, "--port").close()
         web_listener = stack.enter_context(ports.listen(options.host, options.web_port, "--web-port"))
-        data = _data_folder(options.data)
+        data = prepare_data(options.data)
         url = options.redis or stack.enter_context(private_redis(data))
         store = await stack.enter_async_context(open_store(url, options.prefix))
-        await _provide_admin_token(store, data / ADMIN_TOKEN_FILE)
+        await _register_admin_token(store, data / ADMIN_TOKEN_FILE)
+        await _warn_of_risks(store, options)
         is_private = is_loopback(options.host) and not options.advertise
         accounts = Accounts(store, "" if is_private else await store.accounts.join_code(new_join_code()))
 
@@ -78,14 +119,27 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         tasks.start(premises.run())
         tasks.start(host.run())
 
+        cluster, gate = Cluster(arena, lambda: premises.is_open), Gate()
         services: list[Service] = [RefereeService(referee, arena), BotService(arena, premises, host)]
-        rpc = await stack.enter_async_context(rpc_server([*services, *ladder_services(arena)]))
-        address = rpc.listen(options.host, options.port)
+        services += [LadderService(arena), AdminService(arena, cluster)]
+        rpc = await stack.enter_async_context(rpc_server(services, gate=gate))
+        address = rpc.listen(options.host, options.port, options.tls)
+        # A node on all interfaces cannot tell by which of them a bot could reach it.
+        cluster.address = options.advertise or ("" if ports.is_wildcard(options.host) else address)
         await rpc.start()
-        web = await stack.enter_async_context(web_server(site(arena, options.advertise or address), web_listener))
+        await cluster.beat()
+        tasks.start(cluster.run())
+        tasks.start(rpc.report_health(lambda: cluster.is_ready))
+
+        scheme = "grpcs://" if options.tls else ""
+        app = site(arena, scheme + (options.advertise or address))
+        app.router.routes.extend(monitoring_routes(arena, cluster, lambda: gate.refused))
+        web = await stack.enter_async_context(web_server(app, web_listener, options.tls))
         stack.push_async_callback(arena.close)
+        stack.push_async_callback(cluster.leave)
         stack.callback(host.close)
-        yield Node(arena, address, web)
+        _log.info("node ready", extra={"node": arena.lease.node, "grpc": address, "web": web})
+        yield Node(arena, cluster, scheme + address, web)
 
 
 @asynccontextmanager
@@ -104,17 +158,27 @@ async def _door(premises: Premises) -> AsyncIterator[None]:
             premises.evict_all()
 
 
-def _data_folder(path: Path) -> Path:
+def prepare_data(path: Path) -> Path:
+    """Makes the data folder and the organiser's token in it, if need be. Returns its absolute path."""
     try:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (path / ADMIN_TOKEN_FILE).exists():
+            write_private(path / ADMIN_TOKEN_FILE, f"{new_token()}\n")
     except OSError as error:
         raise UserError(f"cannot use {path} as the data folder: {error.strerror}") from None
     return path.resolve()
 
 
-async def _provide_admin_token(store: Store, path: Path) -> None:
-    token = path.read_text(encoding="utf-8-sig").strip() if path.exists() else ""
-    if not token:
-        token = new_token()
-        write_private(path, f"{token}\n")
-    await store.accounts.add_token(token, Caller(Role.ORGANISER))
+async def _register_admin_token(store: Store, path: Path) -> None:
+    token = path.read_text(encoding="utf-8-sig", errors="replace").strip()
+    if not token or await store.accounts.is_revoked(token):
+        write_private(path, f"{(token := new_token())}\n")
+    if await store.accounts.caller(token) is None:
+        await store.accounts.add_token(token, Caller(Role.ORGANISER))
+
+
+async def _warn_of_risks(store: Store, options: NodeOptions) -> None:
+    for warning in (await store.nodes.redis_status()).warnings:
+        _log.warning(warning)
+    if options.is_exposed:
+        _log.warning("tokens will cross the network in the clear: give --tls-cert and --tls-key, or use a TLS proxy")

@@ -14,4 +14,4 @@ async def quick_ladder(store, name=DEFAULT_LADDER, rules=ONE_ROUND, clock=(20, 2
 
 
 async def logged(store, ladder):
-    return await store.games.results(ladder.id, 0, 100_000)
+    return await store.games.results(ladder.id, 0, 10**9)

@@ -1,4 +1,4 @@
-"""A TCP relay on loopback whose connections a test can cut."""
+"""A TCP relay on loopback, which a test can make lose things."""
 
 import socket
 import threading
@@ -6,39 +6,62 @@ from contextlib import suppress
 
 
 class Relay:
-    def __init__(self, target):
-        host, _, port = target.rpartition(":")
-        self._target = host, int(port)
+    """While `lose_reply_to` is set, the next request that holds those bytes gets through, and its reply does not."""
+
+    def __init__(self, target=None):
+        self.target = target
+        self.lose_reply_to = None
+        self.lost_replies = 0
         self._listener = socket.create_server(("127.0.0.1", 0))
-        self._sockets = []
-        self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
+        self._sockets = set()
+        self._doomed = set()
+        self.port = self._listener.getsockname()[1]
+        self.address = f"127.0.0.1:{self.port}"
         threading.Thread(target=self._accept, daemon=True).start()
 
     def cut(self):
-        sockets, self._sockets = self._sockets, []
-        for each in sockets:
-            with suppress(OSError):
-                each.shutdown(socket.SHUT_RDWR)
-            each.close()
+        self._close(*self._sockets.copy())
 
     def __enter__(self):
         return self
 
     def __exit__(self, *failure):
-        self._sockets.append(self._listener)
+        self._close(self._listener)
         self.cut()
+
+    def _close(self, *sockets):
+        for each in sockets:
+            self._sockets.discard(each)
+            with suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
+            each.close()
 
     def _accept(self):
         with suppress(OSError):
-            while True:
-                pair = self._listener.accept()[0], socket.create_connection(self._target)
-                self._sockets += pair
-                for source, sink in (pair, pair[::-1]):
+            while client := self._listener.accept()[0]:
+                try:
+                    server = self._dial()
+                except OSError:
+                    client.close()
+                    continue
+                self._sockets |= {client, server}
+                for source, sink in ((client, server), (server, client)):
                     sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                    threading.Thread(target=self._copy, args=(source, sink), daemon=True).start()
+                    threading.Thread(target=self._copy, args=(source, sink, source is client), daemon=True).start()
 
-    def _copy(self, source, sink):
+    def _dial(self):
+        if self.target is None:
+            raise ConnectionRefusedError
+        return socket.create_connection(("127.0.0.1", int(self.target.rpartition(":")[2])))
+
+    def _copy(self, source, sink, carries_requests):
         with suppress(OSError):
             while data := source.recv(65536):
+                if source in self._doomed:
+                    self.lost_replies += 1
+                    break
+                if carries_requests and (marker := self.lose_reply_to) and marker in data:
+                    self.lose_reply_to = None
+                    self._doomed.add(sink)
                 sink.sendall(data)
-            sink.shutdown(socket.SHUT_RDWR)
+        self._close(source, sink)

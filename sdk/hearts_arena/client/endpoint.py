@@ -18,6 +18,13 @@ DEFAULT_SERVER = "127.0.0.1:50051"
 _TLS = "grpcs://"
 _UNIX = "unix:"
 _HOST_AND_PORT = re.compile(r"(?P<host>\[[0-9a-fA-F:.]+\]|[^\s:/]+):(?P<port>[0-9]{1,5})")
+# A node that has vanished is noticed within seven seconds. Without the ping time-out it takes a minute.
+_KEEPALIVE = [
+    ("grpc.keepalive_time_ms", 3000),
+    ("grpc.keepalive_timeout_ms", 4000),
+    ("grpc.http2.ping_timeout_ms", 4000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
 
 
 def is_loopback(host: str) -> bool:
@@ -53,6 +60,11 @@ class Endpoint:
         return self.server.startswith(_UNIX) or is_loopback(self._target.rpartition(":")[0])
 
     @property
+    def is_exposed(self) -> bool:
+        """Whether a token would cross a network in the clear."""
+        return not self.is_local and not self.server.startswith(_TLS)
+
+    @property
     def metadata(self) -> tuple[tuple[str, str], ...]:
         # A header and not call credentials, which refuse a channel without TLS.
         return (("authorization", f"Bearer {self.token}"),) if self.token else ()
@@ -82,6 +94,8 @@ class Endpoint:
             ("grpc.use_local_subchannel_pool", 1),
             ("grpc.max_receive_message_length", 64 << 20),
         ]
+        if not self.server.startswith(_UNIX):  # An upload dials that, and is stopped between its turns.
+            options += _KEEPALIVE
         if self.server.startswith(_TLS):
             return api.secure_channel(self._target, grpc.ssl_channel_credentials(self.ca), options)
         return api.insecure_channel(self._target, options)
@@ -98,6 +112,12 @@ class Endpoint:
             cause = details.rpartition("last error: ")[2]
             if "refused" in cause or "No such file" in cause:
                 cause = "nothing is listening there. Start `hearts serve` or `hearts referee`, or check --server"
+            elif re.search("CERTIFICATE|peer name|hostname", cause):
+                cause = f"its certificate is not trusted for that name. Give a private one with --ca ({cause})"
+            elif re.search("handshake|Socket closed|reset|http", cause, re.I):
+                cause += ". Does it " + (
+                    "offer TLS?" if self.server.startswith(_TLS) else "need TLS, as grpcs://HOST:PORT?"
+                )
             return UserError(f"cannot reach {self.server}: {cause}")
         if code is grpc.StatusCode.UNAVAILABLE:
             return UserError(f"{self.server} is not available: {details}")

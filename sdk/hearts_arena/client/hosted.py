@@ -43,6 +43,9 @@ class _Output(io.TextIOWrapper):
         self.write(f"{trace.rstrip()}\n")
         self.game_id = ""
 
+    def lost_games(self, count: int) -> None:
+        """An upload never resumes."""
+
     def lost(self, cause: str) -> None:
         self.write(f"The connection was lost: {cause}\n")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-import random
+import math
 import secrets
 import threading
 import time
@@ -18,6 +18,7 @@ import grpc
 
 from hearts_arena import loop as event_loop
 from hearts_arena.client.endpoint import Endpoint
+from hearts_arena.client.route import Route, backoff
 from hearts_arena.errors import UserError
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_arena.v1.referee_pb2_grpc import RefereeServiceStub
@@ -25,9 +26,9 @@ from hearts_arena.v1.referee_pb2_grpc import RefereeServiceStub
 FIRST_CONTACT_SECONDS = 4.0  # Lets a bot and its referee be started together.
 GRACE_SECONDS = 30.0  # How long the referee keeps a lost seat, and so how long a leaving bot tries to get back.
 _WELCOME_SECONDS = 10.0
+_HASTY_WELCOME_SECONDS = 4.0  # When another node is known to answer.
 _MISSED_HEARTBEATS = 3
-_LONGEST_BACKOFF = 2.0
-_TRIES_PER_NODE = 6  # The running games are on the last node, so it is not given up at once.
+_LOYAL_SECONDS = 2.0  # How long a node that has our games gets to come back, as through a proxy that reloads.
 _WORTH_RETRYING = (
     grpc.StatusCode.UNAVAILABLE,
     grpc.StatusCode.CANCELLED,
@@ -59,18 +60,17 @@ class Link:
 
     def __init__(self, endpoint: Endpoint, hello: pb.Hello, awaited_games: Callable[[], Iterable[str]]) -> None:
         self.inbox: SimpleQueue[Arrival | Lost | Ended] = SimpleQueue()
-        self._endpoints = deque([endpoint])
+        self._route = Route(endpoint)
         self._hello = hello
         self._hello.instance_id = secrets.token_hex(16)
         self._awaited_games = awaited_games
         self._capacity = 1
         self._resigning = False
         self._answers: deque[tuple[str, int, Any, str]] = deque()
-        self._moving_to: Endpoint | None = None
         self._running: set[str] = set()
-        self._welcomed_at: float | None = None
-        self._heard_at = 0.0
-        self._silence_allowed = _WELCOME_SECONDS
+        self._is_welcome = False
+        self._last_event_at = 0.0
+        self._silence_allowed = math.inf
         self._loop = event_loop.new_loop()
         self._ready = asyncio.Event()
         self._thread = threading.Thread(target=self._run, name="hearts-link", daemon=True)
@@ -114,59 +114,61 @@ class Link:
         self.inbox.put(Ended(error))
 
     async def _stay_connected(self) -> None:
-        started, failures = time.monotonic(), 0
+        route, failures, lost_at = self._route, 0, time.monotonic()
         while True:
-            endpoint, dialled = self._endpoints[0], time.monotonic()
-            try:
-                await self._converse(endpoint)
+            # Running games are on the current node. It is left only if it fails just after another has answered,
+            # which shows that the trouble is the node's and not our own network's.
+            may_leave = failures > 0 and (not self._running or time.monotonic() - self._last_event_at > _LOYAL_SECONDS)
+            other = await route.reachable_other() if may_leave else None
+            self._is_welcome, self._silence_allowed = False, _HASTY_WELCOME_SECONDS if other else _WELCOME_SECONDS
+            if (problem := await self._attempt(route.current)) is None:
                 return
-            except grpc.RpcError as error:
-                problem = endpoint.explain(error)
-                if error.code() not in _WORTH_RETRYING:
-                    raise problem from None
-            except TimeoutError:
-                problem = UserError(f"cannot reach {endpoint.server}: it does not answer")
-            now = time.monotonic()
             if self._resigning or (not self._capacity and not any(self._awaited_games())):
                 return
-            if self._welcomed_at is None and now - started > FIRST_CONTACT_SECONDS:
-                raise problem
-            if self._welcomed_at is not None and self._welcomed_at >= dialled:
-                started, failures = now, 0
-                if self._moving_to is None:
-                    self.inbox.put(Lost(str(problem)))
-            elif not self._capacity and now - started > GRACE_SECONDS:
-                raise problem
             failures += 1
-            self._choose_next(failures)
-            await asyncio.sleep(min(0.025 * 2 ** min(failures, 10), _LONGEST_BACKOFF) * (1 - _jitter.random() / 2))
+            if self._is_welcome:
+                failures, lost_at = 1, time.monotonic()
+                if route.moving_to is not None and not self._running:
+                    route.move()
+                    failures = 0
+                else:
+                    self.inbox.put(Lost(str(problem)))
+            elif other is not None:
+                route.current, route.moving_to, failures = other, None, 0
+            elif time.monotonic() - lost_at > self._patience():
+                raise problem
+            await asyncio.sleep(backoff(failures))
 
-    def _choose_next(self, failures: int) -> None:
-        if self._moving_to is not None:
-            if not self._running or failures > _TRIES_PER_NODE:
-                self._learn(self._moving_to)
-                self._endpoints.rotate(-self._endpoints.index(self._moving_to))
-                self._moving_to = None
-        elif failures % _TRIES_PER_NODE == 0:
-            self._endpoints.rotate(-1)
+    def _patience(self) -> float:
+        if not self._last_event_at:
+            return FIRST_CONTACT_SECONDS
+        return math.inf if self._capacity else GRACE_SECONDS
 
-    def _learn(self, endpoint: Endpoint) -> None:
-        if endpoint not in self._endpoints:
-            self._endpoints.append(endpoint)
+    async def _attempt(self, endpoint: Endpoint) -> UserError | None:
+        """None when the stream ends with OK, or else why to dial again. A refusal is raised."""
+        try:
+            await self._converse(endpoint)
+        except grpc.RpcError as error:
+            if error.code() not in _WORTH_RETRYING:
+                raise endpoint.explain(error) from None
+            return endpoint.explain(error)
+        except TimeoutError:
+            return UserError(f"cannot reach {endpoint.server}: it does not answer")
+        return None
 
     async def _converse(self, endpoint: Endpoint) -> None:
         """Returns when the referee ends the stream with OK. Raises TimeoutError when it falls silent."""
-        self._heard_at, self._silence_allowed = time.monotonic(), _WELCOME_SECONDS
+        dialled = time.monotonic()
         async with endpoint.aio_channel() as channel:
             stub: Any = RefereeServiceStub(channel)
             call = stub.Play(metadata=endpoint.metadata)
-            reader = asyncio.create_task(self._read(call, endpoint))
+            reader = asyncio.create_task(self._read(call))
             writer = asyncio.create_task(self._write(call))
             try:
                 silent_checks = 0
                 while not (await asyncio.wait([reader], timeout=0.5))[0]:
                     # Twice, so that waking from our own stall is not mistaken for the referee's silence.
-                    silent = time.monotonic() - self._heard_at > self._silence_allowed
+                    silent = time.monotonic() - max(dialled, self._last_event_at) > self._silence_allowed
                     silent_checks = silent_checks + 1 if silent or self._resigning else 0
                     if silent_checks > 1:
                         raise TimeoutError
@@ -176,28 +178,29 @@ class Link:
                 writer.cancel()
                 await asyncio.gather(reader, writer, return_exceptions=True)
 
-    async def _read(self, call: Any, endpoint: Endpoint) -> None:
+    async def _read(self, call: Any) -> None:
         while (response := await call.read()) is not grpc.aio.EOF:
-            self._heard_at = now = time.monotonic()
+            self._last_event_at = now = time.monotonic()
             for event in response.events:
                 if not event.HasField("prompt"):
-                    self._note(event, endpoint)
+                    self._note(event)
             self.inbox.put((now, response))
 
-    def _note(self, event: pb.Event, endpoint: Endpoint) -> None:
+    def _note(self, event: pb.Event) -> None:
         match event.WhichOneof("kind"):
             case "welcome":
-                self._welcomed_at = self._heard_at
+                self._is_welcome = True
                 self._running = set(event.welcome.game_ids)
-                self._silence_allowed = _MISSED_HEARTBEATS * event.welcome.heartbeat_seconds or float("inf")
-                for address in event.welcome.fallback_addresses:
-                    self._learn(endpoint.at(address))
+                self._silence_allowed = _MISSED_HEARTBEATS * event.welcome.heartbeat_seconds or math.inf
+                self._route.learn(event.welcome.fallback_addresses)
+            case "heartbeat" if event.heartbeat.fallback_addresses:
+                self._route.learn(event.heartbeat.fallback_addresses)
             case "game_started":
                 self._running.add(event.game_started.game_id)
             case "game_over" | "voided":
                 self._running.discard(event.game_over.game_id or event.voided.game_id)
             case "move":
-                self._moving_to = endpoint.at(event.move.address)
+                self._route.told_to_move(event.move.address)
 
     async def _write(self, call: Any) -> None:
         """The stream's only writer, since overlapping writes raise. Its errors show in the reader."""
@@ -220,7 +223,3 @@ class Link:
             await self._ready.wait()
             self._ready.clear()
         await call.write(pb.PlayRequest(resign=pb.Resign()))
-
-
-# The shared generator is the author's to seed.
-_jitter = random.Random()

@@ -34,6 +34,9 @@ class Listener(Protocol):
     def lost(self, cause: str) -> None:
         """The connection broke, and is being dialled again."""
 
+    def lost_games(self, count: int) -> None:
+        """Games ended, unheard, while the connection was broken."""
+
 
 class _Game:
     __slots__ = ("answer", "decision_id", "rounds_heard", "rules", "sitting")
@@ -118,6 +121,8 @@ class Runner:
                 if kind == "welcome":
                     ended_meanwhile = self._awaited.difference(event.welcome.game_ids)
         # Only now, since their closing events may have followed the welcome.
+        if unheard := len(ended_meanwhile & self._running):
+            self._listener.lost_games(unheard)
         for game_id in ended_meanwhile:
             self._drop(game_id)
             self._awaited.discard(game_id)

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bhearts_arena/v1/admin.proto\x12\x0fhearts_arena.v1\"\x85\x01\n\x13UpdateLadderRequest\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\x1d\n\x10\x66ull_speed_games\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x19\n\x0crecords_kept\x18\x03 \x01(\x04H\x01\x88\x01\x01\x42\x13\n\x11_full_speed_gamesB\x0f\n\r_records_kept\"V\n\x14UpdateLadderResponse\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\x18\n\x10\x66ull_speed_games\x18\x02 \x01(\x04\x12\x14\n\x0crecords_kept\x18\x03 \x01(\x04\"\'\n\x15RebuildRatingsRequest\x12\x0e\n\x06ladder\x18\x01 \x01(\t\"\\\n\x16RebuildRatingsResponse\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\r\n\x05games\x18\x02 \x01(\x04\x12\x10\n\x08versions\x18\x03 \x01(\r\x12\x11\n\tcorrected\x18\x04 \x01(\r2\xce\x01\n\x0c\x41\x64minService\x12[\n\x0cUpdateLadder\x12$.hearts_arena.v1.UpdateLadderRequest\x1a%.hearts_arena.v1.UpdateLadderResponse\x12\x61\n\x0eRebuildRatings\x12&.hearts_arena.v1.RebuildRatingsRequest\x1a\'.hearts_arena.v1.RebuildRatingsResponseB2\n\x0fhearts_arena.v1P\x01Z\x1dhearts_arena/v1;heartsarenav1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bhearts_arena/v1/admin.proto\x12\x0fhearts_arena.v1\"\x85\x01\n\x13UpdateLadderRequest\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\x1d\n\x10\x66ull_speed_games\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x19\n\x0crecords_kept\x18\x03 \x01(\x04H\x01\x88\x01\x01\x42\x13\n\x11_full_speed_gamesB\x0f\n\r_records_kept\"V\n\x14UpdateLadderResponse\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\x18\n\x10\x66ull_speed_games\x18\x02 \x01(\x04\x12\x14\n\x0crecords_kept\x18\x03 \x01(\x04\"\'\n\x15RebuildRatingsRequest\x12\x0e\n\x06ladder\x18\x01 \x01(\t\"\\\n\x16RebuildRatingsResponse\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\r\n\x05games\x18\x02 \x01(\x04\x12\x10\n\x08versions\x18\x03 \x01(\r\x12\x11\n\tcorrected\x18\x04 \x01(\r\"\x12\n\x10GetStatusRequest\"\x8f\x01\n\x11GetStatusResponse\x12$\n\x05nodes\x18\x01 \x03(\x0b\x32\x15.hearts_arena.v1.Node\x12\x15\n\rredis_version\x18\x02 \x01(\t\x12\x13\n\x0bredis_bytes\x18\x03 \x01(\x04\x12\x16\n\x0eredis_replicas\x18\x04 \x01(\r\x12\x10\n\x08warnings\x18\x05 \x03(\t\"}\n\x04Node\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x10\n\x08\x64raining\x18\x03 \x01(\x08\x12\x15\n\rhosts_uploads\x18\x04 \x01(\x08\x12\x0c\n\x04\x62ots\x18\x05 \x01(\r\x12\x0e\n\x06tables\x18\x06 \x01(\r\x12\x11\n\tunsettled\x18\x07 \x01(\r\"\x15\n\x13\x43reateBackupRequest\"%\n\x14\x43reateBackupResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"\"\n\x11IssueTokenRequest\x12\r\n\x05owner\x18\x01 \x01(\t\"2\n\x12IssueTokenResponse\x12\r\n\x05owner\x18\x01 \x01(\t\x12\r\n\x05token\x18\x02 \x01(\t\"#\n\x12RevokeTokenRequest\x12\r\n\x05owner\x18\x01 \x01(\t\"$\n\x13RevokeTokenResponse\x12\r\n\x05owner\x18\x01 \x01(\t2\xb2\x04\n\x0c\x41\x64minService\x12[\n\x0cUpdateLadder\x12$.hearts_arena.v1.UpdateLadderRequest\x1a%.hearts_arena.v1.UpdateLadderResponse\x12\x61\n\x0eRebuildRatings\x12&.hearts_arena.v1.RebuildRatingsRequest\x1a\'.hearts_arena.v1.RebuildRatingsResponse\x12R\n\tGetStatus\x12!.hearts_arena.v1.GetStatusRequest\x1a\".hearts_arena.v1.GetStatusResponse\x12]\n\x0c\x43reateBackup\x12$.hearts_arena.v1.CreateBackupRequest\x1a%.hearts_arena.v1.CreateBackupResponse0\x01\x12U\n\nIssueToken\x12\".hearts_arena.v1.IssueTokenRequest\x1a#.hearts_arena.v1.IssueTokenResponse\x12X\n\x0bRevokeToken\x12#.hearts_arena.v1.RevokeTokenRequest\x1a$.hearts_arena.v1.RevokeTokenResponseB2\n\x0fhearts_arena.v1P\x01Z\x1dhearts_arena/v1;heartsarenav1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,6 +40,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_REBUILDRATINGSREQUEST']._serialized_end=311
   _globals['_REBUILDRATINGSRESPONSE']._serialized_start=313
   _globals['_REBUILDRATINGSRESPONSE']._serialized_end=405
-  _globals['_ADMINSERVICE']._serialized_start=408
-  _globals['_ADMINSERVICE']._serialized_end=614
+  _globals['_GETSTATUSREQUEST']._serialized_start=407
+  _globals['_GETSTATUSREQUEST']._serialized_end=425
+  _globals['_GETSTATUSRESPONSE']._serialized_start=428
+  _globals['_GETSTATUSRESPONSE']._serialized_end=571
+  _globals['_NODE']._serialized_start=573
+  _globals['_NODE']._serialized_end=698
+  _globals['_CREATEBACKUPREQUEST']._serialized_start=700
+  _globals['_CREATEBACKUPREQUEST']._serialized_end=721
+  _globals['_CREATEBACKUPRESPONSE']._serialized_start=723
+  _globals['_CREATEBACKUPRESPONSE']._serialized_end=760
+  _globals['_ISSUETOKENREQUEST']._serialized_start=762
+  _globals['_ISSUETOKENREQUEST']._serialized_end=796
+  _globals['_ISSUETOKENRESPONSE']._serialized_start=798
+  _globals['_ISSUETOKENRESPONSE']._serialized_end=848
+  _globals['_REVOKETOKENREQUEST']._serialized_start=850
+  _globals['_REVOKETOKENREQUEST']._serialized_end=885
+  _globals['_REVOKETOKENRESPONSE']._serialized_start=887
+  _globals['_REVOKETOKENRESPONSE']._serialized_end=923
+  _globals['_ADMINSERVICE']._serialized_start=926
+  _globals['_ADMINSERVICE']._serialized_end=1488
 # @@protoc_insertion_point(module_scope)

@@ -4,7 +4,9 @@ isort:skip_file
 """
 
 import builtins
+import collections.abc
 import google.protobuf.descriptor
+import google.protobuf.internal.containers
 import google.protobuf.message
 import typing
 
@@ -114,3 +116,201 @@ class RebuildRatingsResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["corrected", b"corrected", "games", b"games", "ladder", b"ladder", "versions", b"versions"]) -> None: ...
 
 global___RebuildRatingsResponse = RebuildRatingsResponse
+
+@typing.final
+class GetStatusRequest(google.protobuf.message.Message):
+    """Asks for the state of the server."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___GetStatusRequest = GetStatusRequest
+
+@typing.final
+class GetStatusResponse(google.protobuf.message.Message):
+    """The state of the server."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NODES_FIELD_NUMBER: builtins.int
+    REDIS_VERSION_FIELD_NUMBER: builtins.int
+    REDIS_BYTES_FIELD_NUMBER: builtins.int
+    REDIS_REPLICAS_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
+    redis_version: builtins.str
+    """The version of Redis or Valkey; empty where it does not say."""
+    redis_bytes: builtins.int
+    """The memory that Redis uses."""
+    redis_replicas: builtins.int
+    """How many replicas are online. With any, a result counts only once one of them has it."""
+    @property
+    def nodes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Node]:
+        """Every node that has been heard from in the last few seconds."""
+
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Settings of Redis under which it could lose data, each as a sentence."""
+
+    def __init__(
+        self,
+        *,
+        nodes: collections.abc.Iterable[global___Node] | None = ...,
+        redis_version: builtins.str = ...,
+        redis_bytes: builtins.int = ...,
+        redis_replicas: builtins.int = ...,
+        warnings: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["nodes", b"nodes", "redis_bytes", b"redis_bytes", "redis_replicas", b"redis_replicas", "redis_version", b"redis_version", "warnings", b"warnings"]) -> None: ...
+
+global___GetStatusResponse = GetStatusResponse
+
+@typing.final
+class Node(google.protobuf.message.Message):
+    """One server process."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ID_FIELD_NUMBER: builtins.int
+    ADDRESS_FIELD_NUMBER: builtins.int
+    DRAINING_FIELD_NUMBER: builtins.int
+    HOSTS_UPLOADS_FIELD_NUMBER: builtins.int
+    BOTS_FIELD_NUMBER: builtins.int
+    TABLES_FIELD_NUMBER: builtins.int
+    UNSETTLED_FIELD_NUMBER: builtins.int
+    id: builtins.str
+    """Names it until it ends."""
+    address: builtins.str
+    """Where bots are sent to reach it; empty if it does not know."""
+    draining: builtins.bool
+    """Whether it is finishing its games, and about to end."""
+    hosts_uploads: builtins.bool
+    """Whether it takes and runs uploads."""
+    bots: builtins.int
+    """How many bots are connected to it."""
+    tables: builtins.int
+    """How many games it is running."""
+    unsettled: builtins.int
+    """How many of its games have ended, and wait for Redis."""
+    def __init__(
+        self,
+        *,
+        id: builtins.str = ...,
+        address: builtins.str = ...,
+        draining: builtins.bool = ...,
+        hosts_uploads: builtins.bool = ...,
+        bots: builtins.int = ...,
+        tables: builtins.int = ...,
+        unsettled: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["address", b"address", "bots", b"bots", "draining", b"draining", "hosts_uploads", b"hosts_uploads", "id", b"id", "tables", b"tables", "unsettled", b"unsettled"]) -> None: ...
+
+global___Node = Node
+
+@typing.final
+class CreateBackupRequest(google.protobuf.message.Message):
+    """Asks for a backup."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___CreateBackupRequest = CreateBackupRequest
+
+@typing.final
+class CreateBackupResponse(google.protobuf.message.Message):
+    """Part of a backup."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CHUNK_FIELD_NUMBER: builtins.int
+    chunk: builtins.bytes
+    """The next bytes of the file."""
+    def __init__(
+        self,
+        *,
+        chunk: builtins.bytes = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["chunk", b"chunk"]) -> None: ...
+
+global___CreateBackupResponse = CreateBackupResponse
+
+@typing.final
+class IssueTokenRequest(google.protobuf.message.Message):
+    """Asks for a new token for an owner."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    OWNER_FIELD_NUMBER: builtins.int
+    owner: builtins.str
+    """The owner's name."""
+    def __init__(
+        self,
+        *,
+        owner: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["owner", b"owner"]) -> None: ...
+
+global___IssueTokenRequest = IssueTokenRequest
+
+@typing.final
+class IssueTokenResponse(google.protobuf.message.Message):
+    """An owner's new token."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    OWNER_FIELD_NUMBER: builtins.int
+    TOKEN_FIELD_NUMBER: builtins.int
+    owner: builtins.str
+    """The owner's name as it is stored."""
+    token: builtins.str
+    """The server keeps only its hash, so it cannot be shown again."""
+    def __init__(
+        self,
+        *,
+        owner: builtins.str = ...,
+        token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["owner", b"owner", "token", b"token"]) -> None: ...
+
+global___IssueTokenResponse = IssueTokenResponse
+
+@typing.final
+class RevokeTokenRequest(google.protobuf.message.Message):
+    """Asks for an owner's token to be revoked."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    OWNER_FIELD_NUMBER: builtins.int
+    owner: builtins.str
+    """The owner's name."""
+    def __init__(
+        self,
+        *,
+        owner: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["owner", b"owner"]) -> None: ...
+
+global___RevokeTokenRequest = RevokeTokenRequest
+
+@typing.final
+class RevokeTokenResponse(google.protobuf.message.Message):
+    """The token has been revoked."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    OWNER_FIELD_NUMBER: builtins.int
+    owner: builtins.str
+    """The owner's name as it is stored."""
+    def __init__(
+        self,
+        *,
+        owner: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["owner", b"owner"]) -> None: ...
+
+global___RevokeTokenResponse = RevokeTokenResponse

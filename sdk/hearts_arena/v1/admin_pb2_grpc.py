@@ -47,6 +47,26 @@ class AdminServiceStub(object):
                 request_serializer=hearts__arena_dot_v1_dot_admin__pb2.RebuildRatingsRequest.SerializeToString,
                 response_deserializer=hearts__arena_dot_v1_dot_admin__pb2.RebuildRatingsResponse.FromString,
                 _registered_method=True)
+        self.GetStatus = channel.unary_unary(
+                '/hearts_arena.v1.AdminService/GetStatus',
+                request_serializer=hearts__arena_dot_v1_dot_admin__pb2.GetStatusRequest.SerializeToString,
+                response_deserializer=hearts__arena_dot_v1_dot_admin__pb2.GetStatusResponse.FromString,
+                _registered_method=True)
+        self.CreateBackup = channel.unary_stream(
+                '/hearts_arena.v1.AdminService/CreateBackup',
+                request_serializer=hearts__arena_dot_v1_dot_admin__pb2.CreateBackupRequest.SerializeToString,
+                response_deserializer=hearts__arena_dot_v1_dot_admin__pb2.CreateBackupResponse.FromString,
+                _registered_method=True)
+        self.IssueToken = channel.unary_unary(
+                '/hearts_arena.v1.AdminService/IssueToken',
+                request_serializer=hearts__arena_dot_v1_dot_admin__pb2.IssueTokenRequest.SerializeToString,
+                response_deserializer=hearts__arena_dot_v1_dot_admin__pb2.IssueTokenResponse.FromString,
+                _registered_method=True)
+        self.RevokeToken = channel.unary_unary(
+                '/hearts_arena.v1.AdminService/RevokeToken',
+                request_serializer=hearts__arena_dot_v1_dot_admin__pb2.RevokeTokenRequest.SerializeToString,
+                response_deserializer=hearts__arena_dot_v1_dot_admin__pb2.RevokeTokenResponse.FromString,
+                _registered_method=True)
 
 
 class AdminServiceServicer(object):
@@ -70,6 +90,35 @@ class AdminServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetStatus(self, request, context):
+        """Reads the state of every live node, and of their Redis.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateBackup(self, request, context):
+        """Streams a backup file of all the server's data as it stood at one moment. Play goes on meanwhile. The file is whole
+        only if the stream ends with OK.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def IssueToken(self, request, context):
+        """Gives an owner a new token, and revokes the old as RevokeToken does. Fails with NOT_FOUND for an unknown owner.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RevokeToken(self, request, context):
+        """Leaves an owner with no token. Its streams end on every node, and their games are forfeited. Its uploads play on.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AdminServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -82,6 +131,26 @@ def add_AdminServiceServicer_to_server(servicer, server):
                     servicer.RebuildRatings,
                     request_deserializer=hearts__arena_dot_v1_dot_admin__pb2.RebuildRatingsRequest.FromString,
                     response_serializer=hearts__arena_dot_v1_dot_admin__pb2.RebuildRatingsResponse.SerializeToString,
+            ),
+            'GetStatus': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetStatus,
+                    request_deserializer=hearts__arena_dot_v1_dot_admin__pb2.GetStatusRequest.FromString,
+                    response_serializer=hearts__arena_dot_v1_dot_admin__pb2.GetStatusResponse.SerializeToString,
+            ),
+            'CreateBackup': grpc.unary_stream_rpc_method_handler(
+                    servicer.CreateBackup,
+                    request_deserializer=hearts__arena_dot_v1_dot_admin__pb2.CreateBackupRequest.FromString,
+                    response_serializer=hearts__arena_dot_v1_dot_admin__pb2.CreateBackupResponse.SerializeToString,
+            ),
+            'IssueToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.IssueToken,
+                    request_deserializer=hearts__arena_dot_v1_dot_admin__pb2.IssueTokenRequest.FromString,
+                    response_serializer=hearts__arena_dot_v1_dot_admin__pb2.IssueTokenResponse.SerializeToString,
+            ),
+            'RevokeToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.RevokeToken,
+                    request_deserializer=hearts__arena_dot_v1_dot_admin__pb2.RevokeTokenRequest.FromString,
+                    response_serializer=hearts__arena_dot_v1_dot_admin__pb2.RevokeTokenResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -141,6 +210,114 @@ class AdminService(object):
             '/hearts_arena.v1.AdminService/RebuildRatings',
             hearts__arena_dot_v1_dot_admin__pb2.RebuildRatingsRequest.SerializeToString,
             hearts__arena_dot_v1_dot_admin__pb2.RebuildRatingsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetStatus(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hearts_arena.v1.AdminService/GetStatus',
+            hearts__arena_dot_v1_dot_admin__pb2.GetStatusRequest.SerializeToString,
+            hearts__arena_dot_v1_dot_admin__pb2.GetStatusResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateBackup(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/hearts_arena.v1.AdminService/CreateBackup',
+            hearts__arena_dot_v1_dot_admin__pb2.CreateBackupRequest.SerializeToString,
+            hearts__arena_dot_v1_dot_admin__pb2.CreateBackupResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def IssueToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hearts_arena.v1.AdminService/IssueToken',
+            hearts__arena_dot_v1_dot_admin__pb2.IssueTokenRequest.SerializeToString,
+            hearts__arena_dot_v1_dot_admin__pb2.IssueTokenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RevokeToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hearts_arena.v1.AdminService/RevokeToken',
+            hearts__arena_dot_v1_dot_admin__pb2.RevokeTokenRequest.SerializeToString,
+            hearts__arena_dot_v1_dot_admin__pb2.RevokeTokenResponse.FromString,
             options,
             channel_credentials,
             insecure,

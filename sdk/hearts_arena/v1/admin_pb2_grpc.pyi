@@ -38,6 +38,32 @@ class AdminServiceStub:
     on meanwhile. It reads the whole log, so give it a long deadline or none.
     """
 
+    GetStatus: grpc.UnaryUnaryMultiCallable[
+        hearts_arena.v1.admin_pb2.GetStatusRequest,
+        hearts_arena.v1.admin_pb2.GetStatusResponse,
+    ]
+    """Reads the state of every live node, and of their Redis."""
+
+    CreateBackup: grpc.UnaryStreamMultiCallable[
+        hearts_arena.v1.admin_pb2.CreateBackupRequest,
+        hearts_arena.v1.admin_pb2.CreateBackupResponse,
+    ]
+    """Streams a backup file of all the server's data as it stood at one moment. Play goes on meanwhile. The file is whole
+    only if the stream ends with OK.
+    """
+
+    IssueToken: grpc.UnaryUnaryMultiCallable[
+        hearts_arena.v1.admin_pb2.IssueTokenRequest,
+        hearts_arena.v1.admin_pb2.IssueTokenResponse,
+    ]
+    """Gives an owner a new token, and revokes the old as RevokeToken does. Fails with NOT_FOUND for an unknown owner."""
+
+    RevokeToken: grpc.UnaryUnaryMultiCallable[
+        hearts_arena.v1.admin_pb2.RevokeTokenRequest,
+        hearts_arena.v1.admin_pb2.RevokeTokenResponse,
+    ]
+    """Leaves an owner with no token. Its streams end on every node, and their games are forfeited. Its uploads play on."""
+
 class AdminServiceAsyncStub:
     """Running a server. Every call needs the organiser's token, as the metadata "authorization: Bearer TOKEN". It fails
     with UNAUTHENTICATED for a missing or unknown token, with PERMISSION_DENIED for an owner's, and with NOT_FOUND for an
@@ -57,6 +83,32 @@ class AdminServiceAsyncStub:
     """Works every rating of a ladder out again from its log of results, and puts those in force on every node. Play goes
     on meanwhile. It reads the whole log, so give it a long deadline or none.
     """
+
+    GetStatus: grpc.aio.UnaryUnaryMultiCallable[
+        hearts_arena.v1.admin_pb2.GetStatusRequest,
+        hearts_arena.v1.admin_pb2.GetStatusResponse,
+    ]
+    """Reads the state of every live node, and of their Redis."""
+
+    CreateBackup: grpc.aio.UnaryStreamMultiCallable[
+        hearts_arena.v1.admin_pb2.CreateBackupRequest,
+        hearts_arena.v1.admin_pb2.CreateBackupResponse,
+    ]
+    """Streams a backup file of all the server's data as it stood at one moment. Play goes on meanwhile. The file is whole
+    only if the stream ends with OK.
+    """
+
+    IssueToken: grpc.aio.UnaryUnaryMultiCallable[
+        hearts_arena.v1.admin_pb2.IssueTokenRequest,
+        hearts_arena.v1.admin_pb2.IssueTokenResponse,
+    ]
+    """Gives an owner a new token, and revokes the old as RevokeToken does. Fails with NOT_FOUND for an unknown owner."""
+
+    RevokeToken: grpc.aio.UnaryUnaryMultiCallable[
+        hearts_arena.v1.admin_pb2.RevokeTokenRequest,
+        hearts_arena.v1.admin_pb2.RevokeTokenResponse,
+    ]
+    """Leaves an owner with no token. Its streams end on every node, and their games are forfeited. Its uploads play on."""
 
 class AdminServiceServicer(metaclass=abc.ABCMeta):
     """Running a server. Every call needs the organiser's token, as the metadata "authorization: Bearer TOKEN". It fails
@@ -81,5 +133,39 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         """Works every rating of a ladder out again from its log of results, and puts those in force on every node. Play goes
         on meanwhile. It reads the whole log, so give it a long deadline or none.
         """
+
+    @abc.abstractmethod
+    def GetStatus(
+        self,
+        request: hearts_arena.v1.admin_pb2.GetStatusRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[hearts_arena.v1.admin_pb2.GetStatusResponse, collections.abc.Awaitable[hearts_arena.v1.admin_pb2.GetStatusResponse]]:
+        """Reads the state of every live node, and of their Redis."""
+
+    @abc.abstractmethod
+    def CreateBackup(
+        self,
+        request: hearts_arena.v1.admin_pb2.CreateBackupRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[hearts_arena.v1.admin_pb2.CreateBackupResponse], collections.abc.AsyncIterator[hearts_arena.v1.admin_pb2.CreateBackupResponse]]:
+        """Streams a backup file of all the server's data as it stood at one moment. Play goes on meanwhile. The file is whole
+        only if the stream ends with OK.
+        """
+
+    @abc.abstractmethod
+    def IssueToken(
+        self,
+        request: hearts_arena.v1.admin_pb2.IssueTokenRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[hearts_arena.v1.admin_pb2.IssueTokenResponse, collections.abc.Awaitable[hearts_arena.v1.admin_pb2.IssueTokenResponse]]:
+        """Gives an owner a new token, and revokes the old as RevokeToken does. Fails with NOT_FOUND for an unknown owner."""
+
+    @abc.abstractmethod
+    def RevokeToken(
+        self,
+        request: hearts_arena.v1.admin_pb2.RevokeTokenRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[hearts_arena.v1.admin_pb2.RevokeTokenResponse, collections.abc.Awaitable[hearts_arena.v1.admin_pb2.RevokeTokenResponse]]:
+        """Leaves an owner with no token. Its streams end on every node, and their games are forfeited. Its uploads play on."""
 
 def add_AdminServiceServicer_to_server(servicer: AdminServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -57,6 +57,40 @@ class JoinResponse(google.protobuf.message.Message):
 global___JoinResponse = JoinResponse
 
 @typing.final
+class ReplaceTokenRequest(google.protobuf.message.Message):
+    """Asks for a new token."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___ReplaceTokenRequest = ReplaceTokenRequest
+
+@typing.final
+class ReplaceTokenResponse(google.protobuf.message.Message):
+    """A new token."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    OWNER_FIELD_NUMBER: builtins.int
+    TOKEN_FIELD_NUMBER: builtins.int
+    owner: builtins.str
+    """The name of its owner; empty for the organiser."""
+    token: builtins.str
+    """The server keeps only its hash, so it cannot be shown again."""
+    def __init__(
+        self,
+        *,
+        owner: builtins.str = ...,
+        token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["owner", b"owner", "token", b"token"]) -> None: ...
+
+global___ReplaceTokenResponse = ReplaceTokenResponse
+
+@typing.final
 class GetStandingsRequest(google.protobuf.message.Message):
     """Asks for a page of standings."""
 

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class LadderServiceStub(object):
-    """Accounts, rankings and finished games. None of these calls needs a token.
+    """Accounts, rankings and finished games. Only ReplaceToken needs a token.
     """
 
     def __init__(self, channel):
@@ -39,6 +39,11 @@ class LadderServiceStub(object):
                 '/hearts_arena.v1.LadderService/Join',
                 request_serializer=hearts__arena_dot_v1_dot_ladder__pb2.JoinRequest.SerializeToString,
                 response_deserializer=hearts__arena_dot_v1_dot_ladder__pb2.JoinResponse.FromString,
+                _registered_method=True)
+        self.ReplaceToken = channel.unary_unary(
+                '/hearts_arena.v1.LadderService/ReplaceToken',
+                request_serializer=hearts__arena_dot_v1_dot_ladder__pb2.ReplaceTokenRequest.SerializeToString,
+                response_deserializer=hearts__arena_dot_v1_dot_ladder__pb2.ReplaceTokenResponse.FromString,
                 _registered_method=True)
         self.GetStandings = channel.unary_unary(
                 '/hearts_arena.v1.LadderService/GetStandings',
@@ -58,12 +63,20 @@ class LadderServiceStub(object):
 
 
 class LadderServiceServicer(object):
-    """Accounts, rankings and finished games. None of these calls needs a token.
+    """Accounts, rankings and finished games. Only ReplaceToken needs a token.
     """
 
     def Join(self, request, context):
         """Makes an owner and returns its token. Fails with ALREADY_EXISTS for a name that is taken, and with
         PERMISSION_DENIED for a missing or wrong code.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReplaceToken(self, request, context):
+        """Gives the caller a new token in place of the one in the metadata, which stops working. Streams that were opened
+        with that one end with UNAUTHENTICATED, and their games are forfeited.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -100,6 +113,11 @@ def add_LadderServiceServicer_to_server(servicer, server):
                     request_deserializer=hearts__arena_dot_v1_dot_ladder__pb2.JoinRequest.FromString,
                     response_serializer=hearts__arena_dot_v1_dot_ladder__pb2.JoinResponse.SerializeToString,
             ),
+            'ReplaceToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReplaceToken,
+                    request_deserializer=hearts__arena_dot_v1_dot_ladder__pb2.ReplaceTokenRequest.FromString,
+                    response_serializer=hearts__arena_dot_v1_dot_ladder__pb2.ReplaceTokenResponse.SerializeToString,
+            ),
             'GetStandings': grpc.unary_unary_rpc_method_handler(
                     servicer.GetStandings,
                     request_deserializer=hearts__arena_dot_v1_dot_ladder__pb2.GetStandingsRequest.FromString,
@@ -124,7 +142,7 @@ def add_LadderServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class LadderService(object):
-    """Accounts, rankings and finished games. None of these calls needs a token.
+    """Accounts, rankings and finished games. Only ReplaceToken needs a token.
     """
 
     @staticmethod
@@ -144,6 +162,33 @@ class LadderService(object):
             '/hearts_arena.v1.LadderService/Join',
             hearts__arena_dot_v1_dot_ladder__pb2.JoinRequest.SerializeToString,
             hearts__arena_dot_v1_dot_ladder__pb2.JoinResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReplaceToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hearts_arena.v1.LadderService/ReplaceToken',
+            hearts__arena_dot_v1_dot_ladder__pb2.ReplaceTokenRequest.SerializeToString,
+            hearts__arena_dot_v1_dot_ladder__pb2.ReplaceTokenResponse.FromString,
             options,
             channel_credentials,
             insecure,

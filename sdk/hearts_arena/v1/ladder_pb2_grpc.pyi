@@ -18,7 +18,7 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
     ...
 
 class LadderServiceStub:
-    """Accounts, rankings and finished games. None of these calls needs a token."""
+    """Accounts, rankings and finished games. Only ReplaceToken needs a token."""
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
     Join: grpc.UnaryUnaryMultiCallable[
@@ -27,6 +27,14 @@ class LadderServiceStub:
     ]
     """Makes an owner and returns its token. Fails with ALREADY_EXISTS for a name that is taken, and with
     PERMISSION_DENIED for a missing or wrong code.
+    """
+
+    ReplaceToken: grpc.UnaryUnaryMultiCallable[
+        hearts_arena.v1.ladder_pb2.ReplaceTokenRequest,
+        hearts_arena.v1.ladder_pb2.ReplaceTokenResponse,
+    ]
+    """Gives the caller a new token in place of the one in the metadata, which stops working. Streams that were opened
+    with that one end with UNAUTHENTICATED, and their games are forfeited.
     """
 
     GetStandings: grpc.UnaryUnaryMultiCallable[
@@ -52,7 +60,7 @@ class LadderServiceStub:
     """
 
 class LadderServiceAsyncStub:
-    """Accounts, rankings and finished games. None of these calls needs a token."""
+    """Accounts, rankings and finished games. Only ReplaceToken needs a token."""
 
     Join: grpc.aio.UnaryUnaryMultiCallable[
         hearts_arena.v1.ladder_pb2.JoinRequest,
@@ -60,6 +68,14 @@ class LadderServiceAsyncStub:
     ]
     """Makes an owner and returns its token. Fails with ALREADY_EXISTS for a name that is taken, and with
     PERMISSION_DENIED for a missing or wrong code.
+    """
+
+    ReplaceToken: grpc.aio.UnaryUnaryMultiCallable[
+        hearts_arena.v1.ladder_pb2.ReplaceTokenRequest,
+        hearts_arena.v1.ladder_pb2.ReplaceTokenResponse,
+    ]
+    """Gives the caller a new token in place of the one in the metadata, which stops working. Streams that were opened
+    with that one end with UNAUTHENTICATED, and their games are forfeited.
     """
 
     GetStandings: grpc.aio.UnaryUnaryMultiCallable[
@@ -85,7 +101,7 @@ class LadderServiceAsyncStub:
     """
 
 class LadderServiceServicer(metaclass=abc.ABCMeta):
-    """Accounts, rankings and finished games. None of these calls needs a token."""
+    """Accounts, rankings and finished games. Only ReplaceToken needs a token."""
 
     @abc.abstractmethod
     def Join(
@@ -95,6 +111,16 @@ class LadderServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[hearts_arena.v1.ladder_pb2.JoinResponse, collections.abc.Awaitable[hearts_arena.v1.ladder_pb2.JoinResponse]]:
         """Makes an owner and returns its token. Fails with ALREADY_EXISTS for a name that is taken, and with
         PERMISSION_DENIED for a missing or wrong code.
+        """
+
+    @abc.abstractmethod
+    def ReplaceToken(
+        self,
+        request: hearts_arena.v1.ladder_pb2.ReplaceTokenRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[hearts_arena.v1.ladder_pb2.ReplaceTokenResponse, collections.abc.Awaitable[hearts_arena.v1.ladder_pb2.ReplaceTokenResponse]]:
+        """Gives the caller a new token in place of the one in the metadata, which stops working. Streams that were opened
+        with that one end with UNAUTHENTICATED, and their games are forfeited.
         """
 
     @abc.abstractmethod

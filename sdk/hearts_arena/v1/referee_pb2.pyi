@@ -346,7 +346,7 @@ class Event(google.protobuf.message.Message):
 
     @property
     def heartbeat(self) -> global___Heartbeat:
-        """Keeps a quiet stream open."""
+        """Keeps a quiet stream open, and brings news of other nodes."""
 
     def __init__(
         self,
@@ -806,12 +806,20 @@ global___Move = Move
 
 @typing.final
 class Heartbeat(google.protobuf.message.Message):
-    """The referee is alive, and has nothing to say."""
+    """The referee is alive."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    FALLBACK_ADDRESSES_FIELD_NUMBER: builtins.int
+    @property
+    def fallback_addresses(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """When there are any, these replace the Welcome's: a node has come or gone."""
+
     def __init__(
         self,
+        *,
+        fallback_addresses: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["fallback_addresses", b"fallback_addresses"]) -> None: ...
 
 global___Heartbeat = Heartbeat

@@ -6,7 +6,7 @@ import typer
 
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.text import printable
-from hearts_server.cli import options, output
+from hearts_server.cli import operating, options, output
 from hearts_server.cli.organiser import with_organiser
 
 app = typer.Typer(name="admin", help="Run a server's ladders, with the organiser's token.", no_args_is_help=True)
@@ -71,3 +71,7 @@ def rebuild(endpoint: Endpoint, ladder: options.Ladder = "", json: options.Json 
         f"It corrected {output.count(done.corrected, 'version')}." if done.corrected else "Every number is the same."
     )
     output.say(f"Rebuilt the ratings of {read} on ladder {done.ladder}. {found}")
+
+
+for _command in (operating.status, operating.backup, operating.restore, operating.token, operating.revoke):
+    app.command()(_command)

@@ -26,6 +26,7 @@ def demo(
     """Run a ladder with example bots on it, and watch the rankings. Nothing is kept."""
     import asyncio
     import itertools
+    import logging
     import os
     import subprocess
     import sys
@@ -41,6 +42,7 @@ def demo(
     from hearts_server.system import ports
     from hearts_server.system.bundle import bundled
     from hearts_server.system.lifetime import run_until_stopped
+    from hearts_server.system.logs import log_to_stderr
     from hearts_server.system.processes import HEARTS, start_child, stop_child
 
     def if_free(preferred: int) -> int:
@@ -85,5 +87,5 @@ def demo(
             await floor.scoreboard.catch_up()
             show(await asyncio.to_thread(fetch_standings, endpoint, ""), "")
 
-    output.log_to_stderr()
+    log_to_stderr(level=logging.WARNING)
     run_until_stopped(run)

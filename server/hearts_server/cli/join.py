@@ -22,6 +22,8 @@ def join(
     from hearts_server.cli.remote import dial
 
     request = ladder_pb2.JoinRequest(owner=checked_name(owner, "an owner's name"), code=ascii(code)[1:-1])
+    if not endpoint.token:  # Otherwise it has been said.
+        options.warn_if_exposed(endpoint)
     with dial(replace(endpoint, token="")) as remote:
         joined = remote.call(ladder_pb2_grpc.LadderServiceStub(remote.channel).Join, request)
     # The token is shown before it is saved, so that it is not lost if saving fails.

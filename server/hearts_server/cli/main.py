@@ -8,20 +8,27 @@ import typer
 
 from hearts_arena.errors import UserError
 from hearts_server.cli import (
+    admin,
     check,
     compare,
+    connect,
     debug,
     demo,
+    games,
+    join,
+    ladder,
+    logs,
     new,
-    online,
     output,
     play,
     proto,
     referee,
     replay,
     serve,
+    submit,
+    token,
     verify,
-    watching,
+    versions,
 )
 
 app = typer.Typer(
@@ -32,22 +39,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (
-    demo.demo,
-    new.new,
-    play.play,
-    compare.compare,
-    replay.replay,
-    debug.debug,
-    verify.verify,
-    check.check,
-    proto.proto,
-    referee.referee,
-    serve.serve,
-):
-    app.command()(command)
-online.register(app)
-watching.register(app)
+_OFFLINE = (new.new, play.play, compare.compare, replay.replay, debug.debug, verify.verify, check.check, proto.proto)
+_ONLINE = (join.join, token.token, connect.connect, submit.submit, submit.hosting, logs.logs)
+_VERSIONS = (versions.versions, versions.rollback, versions.retire)
+_WATCHING = (ladder.ladder, games.games, games.records)
+for _command in (demo.demo, *_OFFLINE, *_ONLINE, *_VERSIONS, *_WATCHING, referee.referee, serve.serve):
+    app.command()(_command)
+app.add_typer(admin.app)
 
 
 def _show_version(asked: bool) -> None:

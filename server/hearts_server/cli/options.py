@@ -11,7 +11,7 @@ import typer
 from hearts_arena.client.endpoint import DEFAULT_SERVER, Endpoint
 from hearts_arena.errors import UserError
 from hearts_arena.rules.variants import MAX_TARGET, Rules
-from hearts_server.cli import logins
+from hearts_server.cli import logins, output
 from hearts_server.table.clock import TimeControl
 from hearts_server.table.table import Terms
 
@@ -29,6 +29,14 @@ Ladder = Annotated[
     str,
     typer.Option(metavar="NAME", envvar="HEARTS_LADDER", show_default=False, help="The ladder, if not the default."),
 ]
+Data = Annotated[
+    Path, typer.Option(metavar="DIR", file_okay=False, help="Holds the organiser's token, and a private Redis.")
+]
+Redis = Annotated[
+    str | None, typer.Option(metavar="URL", envvar="HEARTS_REDIS", help="Use this Redis, and start none.")
+]
+RedisPrefix = Annotated[str, typer.Option(metavar="NAME", help="Starts every key in Redis.")]
+DEFAULT_DATA = Path("hearts-data")
 DEFAULT_PORT = 50051
 DEFAULT_WEB_PORT = 8080
 
@@ -98,9 +106,16 @@ def _endpoint(
     except UserError as error:
         raise typer.BadParameter(str(error)) from None
     saved = None if server and token else logins.find(given if server else None)
-    if saved is None:
-        return given
-    return Endpoint(given.server if server else saved.server, given.token or saved.token, given.ca or saved.ca)
+    if saved is not None:
+        given = Endpoint(given.server if server else saved.server, given.token or saved.token, given.ca or saved.ca)
+    if given.token:
+        warn_if_exposed(given)
+    return given
+
+
+def warn_if_exposed(endpoint: Endpoint) -> None:
+    if endpoint.is_exposed:
+        output.note(f"Warning: your token crosses the network in the clear, since {endpoint.server} is not grpcs://.")
 
 
 with_terms = flags_for("terms", _terms)

@@ -10,14 +10,15 @@ from hearts_arena.client.endpoint import DEFAULT_SERVER, Endpoint
 from hearts_arena.errors import UserError
 from hearts_server.cli import logins, options
 
-_DEFAULT_DATA = Path("hearts-data")
 _TOKEN_FILE = "admin-token"
 
 
 def _endpoint(
     data: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", file_okay=False, help=f"The server's data folder. Otherwise {_DEFAULT_DATA}."),
+        typer.Option(
+            metavar="DIR", file_okay=False, help=f"The server's data folder. Otherwise {options.DEFAULT_DATA}."
+        ),
     ] = None,
     server: Annotated[
         str | None,
@@ -36,14 +37,16 @@ def _endpoint(
         typer.Option(metavar="FILE", envvar="HEARTS_CA", exists=True, dir_okay=False, help="A certificate to trust."),
     ] = None,
 ) -> Endpoint:
-    token = token or (None if data else os.environ.get("HEARTS_TOKEN")) or _read_token(data or _DEFAULT_DATA)
+    token = token or (None if data else os.environ.get("HEARTS_TOKEN")) or _read_token(data or options.DEFAULT_DATA)
     try:
         given = Endpoint((server or DEFAULT_SERVER).strip(), token.strip(), ca.read_bytes() if ca else None)
     except UserError as error:
         raise typer.BadParameter(str(error)) from None
     # The newest login may be for someone else's contest, and must not be sent this token.
     saved = logins.find(given) or given
-    return Endpoint(given.server if server else saved.server, given.token, given.ca or saved.ca)
+    endpoint = Endpoint(given.server if server else saved.server, given.token, given.ca or saved.ca)
+    options.warn_if_exposed(endpoint)
+    return endpoint
 
 
 def _read_token(data: Path) -> str:

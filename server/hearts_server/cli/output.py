@@ -114,13 +114,6 @@ def progress(total: int, noun: str, enabled: bool = True) -> Iterator[Callable[[
             bar.stop()
 
 
-def log_to_stderr() -> None:
-    import logging
-
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
-    logging.getLogger("hearts_server").setLevel(logging.INFO)
-
-
 def quoted(argument: str) -> str:
     """An argument as it must be typed in this system's shell."""
     import shlex

@@ -23,6 +23,7 @@ def referee(
 ) -> None:
     """Run a local gRPC referee, with no Redis and no tokens."""
     import asyncio
+    import logging
 
     from hearts_server.cli.results import game_json, game_line
     from hearts_server.errors import Unavailable
@@ -32,9 +33,10 @@ def referee(
     from hearts_server.rpc.play import RefereeService
     from hearts_server.rpc.server import rpc_server
     from hearts_server.system.lifetime import background, run_until_stopped
+    from hearts_server.system.logs import log_to_stderr
 
     emit = output.reserve_stdout_for_json() if json else None
-    output.log_to_stderr()
+    log_to_stderr(level=logging.WARNING)
 
     async def report(finished: asyncio.Queue[Table]) -> None:
         with recorder(record) as keep:

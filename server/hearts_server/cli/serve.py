@@ -1,5 +1,7 @@
 """`hearts serve`"""
 
+import re
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -7,22 +9,33 @@ import typer
 
 from hearts_server.cli import options, output
 from hearts_server.hosting.limits import HostingOptions
+from hearts_server.system.ports import is_wildcard
+
+
+class LogFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
 
 
 def serve(
-    data: Annotated[
-        Path, typer.Option(metavar="DIR", file_okay=False, help="Holds the organiser's token, and a private Redis.")
-    ] = Path("hearts-data"),
-    redis: Annotated[
-        str | None, typer.Option(metavar="URL", envvar="HEARTS_REDIS", help="Use this Redis, and start none.")
-    ] = None,
-    redis_prefix: Annotated[str, typer.Option(metavar="NAME", help="Starts every key in Redis.")] = "hearts",
+    data: options.Data = options.DEFAULT_DATA,
+    redis: options.Redis = None,
+    redis_prefix: options.RedisPrefix = "hearts",
     host: options.Host = "127.0.0.1",
     port: options.Port = options.DEFAULT_PORT,
     web_port: options.WebPort = options.DEFAULT_WEB_PORT,
     advertise: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="The address that others dial, as behind a proxy.")
+        str | None, typer.Option(metavar="HOST:PORT", help="The address at which bots reach this node.")
     ] = None,
+    workers: Annotated[
+        int, typer.Option(metavar="N", min=1, max=256, help="Run this many nodes, on consecutive ports.")
+    ] = 1,
+    tls_cert: Annotated[
+        Path | None, typer.Option(metavar="FILE", exists=True, help="Offer TLS with this PEM certificate and chain.")
+    ] = None,
+    tls_key: Annotated[Path | None, typer.Option(metavar="FILE", exists=True, help="Its private key.")] = None,
+    log_format: Annotated[LogFormat, typer.Option(help="How to write the log, on standard error.")] = LogFormat.TEXT,
+    no_uploads: Annotated[bool, typer.Option("--no-uploads", help="Leave uploads to the other nodes.")] = False,
     upload_python: Annotated[
         Path | None,
         typer.Option(metavar="PATH", exists=True, help="The Python, or its environment, that uploaded bots get."),
@@ -44,15 +57,22 @@ def serve(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Run a ladder server until Ctrl-C."""
-    import asyncio
+    """Run a ladder server. Ctrl-C stops it at once, and SIGTERM after its running games."""
+    from hearts_server.node import Addresses, NodeOptions, run_node
+    from hearts_server.system.logs import log_to_stderr
+    from hearts_server.system.tls import Tls
+    from hearts_server.workers import run_workers
 
-    from hearts_server.node import NodeOptions, running_node
-    from hearts_server.system.lifetime import run_until_stopped
-
+    _check_addresses(host, port, web_port, advertise, workers)
+    if (tls_cert is None) != (tls_key is None):
+        raise typer.BadParameter("--tls-cert and --tls-key go together")
+    tls = Tls(tls_cert, tls_key) if tls_cert and tls_key else None
+    if tls is not None:
+        tls.check()
     emit = output.reserve_stdout_for_json() if json else None
-    output.log_to_stderr()
+    log_to_stderr(log_format is LogFormat.JSON)
     hosting = HostingOptions(
+        is_wanted=not no_uploads,
         python=upload_python,
         memory_bytes=upload_memory << 20,
         scratch_bytes=upload_scratch << 20,
@@ -68,18 +88,34 @@ def serve(
         port=port,
         web_port=web_port,
         advertise=advertise,
+        tls=tls,
+        log_as_json=log_format is LogFormat.JSON,
         hosting=hosting,
     )
 
-    async def run(stop: asyncio.Event) -> None:
-        async with running_node(wanted) as node:
-            code = node.arena.accounts.join_code
-            if emit:
-                emit({"grpc": node.grpc, "web": node.web} | ({"join_code": code} if code else {}))
-            else:
-                dial = advertise or (node.grpc if not code else f"THIS-MACHINE:{node.grpc.rpartition(':')[2]}")
-                output.say(f"Hearts Arena is ready: gRPC on {node.grpc}, and the rankings at {node.web}")
-                output.say(f"To enter: hearts join NAME --server {dial}" + (f" --code {code}" if code else ""))
-            await stop.wait()
+    def ready(nodes: list[Addresses]) -> None:
+        first, code = nodes[0], nodes[0].join_code
+        if emit:
+            listed = [{"grpc": node.grpc, "web": node.web} for node in nodes]
+            emit(listed[0] | ({"join_code": code} if code else {}) | ({"nodes": listed} if workers > 1 else {}))
+            return
+        dial = f"THIS-MACHINE:{first.grpc.rpartition(':')[2]}" if is_wildcard(host) else first.grpc
+        dial = ("grpcs://" if tls else "") + (advertise or dial.removeprefix("grpcs://"))
+        output.say(f"Hearts Arena is ready: gRPC on {first.grpc}, and the rankings at {first.web}")
+        output.say(f"To enter: hearts join NAME --server {dial}" + (f" --code {code}" if code else ""))
 
-    run_until_stopped(run)
+    if workers == 1:
+        run_node(wanted, lambda node: ready([node]))
+    else:
+        run_workers(wanted, workers, ready)
+
+
+def _check_addresses(host: str, port: int, web_port: int, advertise: str | None, workers: int) -> None:
+    if advertise is not None and not re.fullmatch(r"(\[[0-9a-fA-F:.]+\]|[^\s:/]+):[1-9][0-9]{0,4}", advertise):
+        raise typer.BadParameter(f"--advertise takes HOST:PORT, and {advertise!r} is not that")
+    if workers > 1 and advertise is None and is_wildcard(host):
+        raise typer.BadParameter("with --workers on all interfaces, give --advertise, so that bots can be moved")
+    if workers > 1 and advertise is not None and not port:
+        raise typer.BadParameter("with --workers and --advertise, give a --port, so that the ports are consecutive")
+    if max(port, web_port) + workers > 65536 or (port and web_port and abs(port - web_port) < workers):
+        raise typer.BadParameter(f"--port and --web-port each need {output.count(workers, 'port')} of their own")

@@ -102,6 +102,9 @@ class _Reporter:
     def lost(self, cause: str) -> None:
         output.note(f"The connection was lost ({cause}). Dialling again.")
 
+    def lost_games(self, count: int) -> None:
+        output.note(f"{output.count(count, 'game')} ended meanwhile: void if the node failed, and otherwise forfeited.")
+
     def heard(self, event: pb.Event) -> None:
         match event.WhichOneof("kind"):
             case "welcome":

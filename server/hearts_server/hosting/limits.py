@@ -13,6 +13,8 @@ OUTPUT_BYTES = 64 << 10
 class HostingOptions:
     """With no `python`, bots get the node's own. `cores` and `bots_at_once` otherwise follow from the machine."""
 
+    is_wanted: bool = True
+    share: tuple[int, int] = (0, 1)  # Which of how many workers this node is. Each has cores of its own.
     python: Path | None = None
     memory_bytes: int = 1 << 30
     scratch_bytes: int = 64 << 20

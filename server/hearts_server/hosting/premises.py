@@ -40,7 +40,8 @@ class Premises:
         self.referee = referee
         self.workspace = workspace
         cpus = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else [0]
-        self.cores = [Core(cpu, referee.clock.now) for cpu in cpus[-(options.cores or len(cpus)) :]]
+        cpus, (worker, workers) = cpus[-(options.cores or len(cpus)) :], options.share
+        self.cores = [Core(cpu, referee.clock.now) for cpu in cpus[worker % len(cpus) :: workers]]
         self._private_file = private_file
         self._tested = asyncio.Event()
         self._outcome: tuple[Sandbox, Provisions] | str = ""
@@ -48,11 +49,20 @@ class Premises:
         self._admitted: set[str] = set()
         self._is_occupied = asyncio.Event()
 
+    @property
+    def is_open(self) -> bool:
+        """Until its sandbox has been tested, it is taken to be."""
+        return self.options.is_wanted and not (self._tested.is_set() and isinstance(self._outcome, str))
+
     async def provisions(self) -> Provisions:
         """Waits for the test of the sandbox, and raises `NotPossible` if that failed."""
         return (await self._ready())[1]
 
     async def run(self) -> None:
+        if not self.options.is_wanted:
+            self._outcome = "this node was started with --no-uploads. Another of its nodes may take them"
+            self._tested.set()
+            return
         await self._test()
         while await self._is_occupied.wait():
             await asyncio.sleep(_WATCH_SECONDS)

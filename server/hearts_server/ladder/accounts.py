@@ -1,6 +1,7 @@
 """Joining, and knowing who calls."""
 
 import hmac
+import logging
 import secrets
 
 from hearts_arena.errors import UserError
@@ -8,6 +9,8 @@ from hearts_arena.text import checked_name, folded
 from hearts_server.errors import Conflict, Forbidden, NotFound, Unauthenticated
 from hearts_server.model import HOUSE_OWNER, Caller, Owner, Role, new_id
 from hearts_server.store.store import Store
+
+_log = logging.getLogger(__name__)
 
 
 def new_token() -> str:
@@ -34,6 +37,7 @@ class Accounts:
         owner, token = Owner(new_id(), checked_name(name, "an owner's name")), new_token()
         if folded(owner.name) == HOUSE_OWNER or not await self._store.accounts.add_owner(owner, token):
             raise Conflict(f"the name {owner.name!r} is taken. If it is yours, use the token that you were given")
+        _log.info("owner joined", extra={"owner": owner.name})
         return owner, token
 
     async def identify(self, token: str) -> Caller:
@@ -49,6 +53,20 @@ class Accounts:
         if caller.role is not Role.OWNER:
             raise Forbidden("the organiser's token owns no bots: get an owner's with `hearts join NAME`")
         return await self._store.accounts.owner(caller.owner)
+
+    async def replace_token(self, token: str) -> tuple[str, str]:
+        """The holder's name, which is empty for the organiser, and its new token."""
+        caller, new = await self.identify(token), new_token()
+        name = (await self._store.accounts.owner(caller.owner)).name if caller.owner else ""
+        if not await self._store.accounts.replace_token(caller, token, new):
+            raise Unauthenticated("that token has just been replaced or revoked")
+        _log.info("token replaced", extra={"owner": name})
+        return name, new
+
+    async def set_token(self, owner: Owner, token: str | None) -> None:
+        """Revokes the owner's token, and gives it this one instead."""
+        await self._store.accounts.replace_token(Caller(Role.OWNER, owner.id), None, token)
+        _log.info("token revoked" if token is None else "token replaced", extra={"owner": owner.name})
 
     async def acting_for(self, token: str, name: str) -> Owner:
         """The token's own owner, or for the organiser the one that is named."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import re
+from collections import deque
 from contextlib import suppress
 
 from hearts_arena.errors import UserError
@@ -12,7 +13,7 @@ from hearts_arena.loading.source import HOUSE
 from hearts_arena.records import SeatRecord
 from hearts_arena.text import checked_name, folded
 from hearts_arena.v1 import referee_pb2 as pb
-from hearts_server.errors import NotFound, Unavailable
+from hearts_server.errors import NotFound, Unauthenticated, Unavailable
 from hearts_server.ladder.accounts import Accounts
 from hearts_server.ladder.floor import Floor, house_players
 from hearts_server.ladder.lease import Lease
@@ -26,6 +27,8 @@ from hearts_server.system.lifetime import Background
 
 _log = logging.getLogger(__name__)
 _SETTLE_SECONDS = 10.0
+_REVOCATION_SECONDS = 0.5
+STREAMS_PER_OWNER = 64
 
 
 def checked_bot_name(text: str) -> str:
@@ -42,33 +45,44 @@ class Arena:
         self.referee = referee
         self.logbook = Logbook(store)
         self._tasks = tasks
-        self._lease = Lease(store)
-        self._settler = Settler(store, tasks)
+        self.lease = Lease(store, self._lose_games)
+        self.settler = Settler(store, tasks)
         self._floors: dict[str, Floor] = {}
         self._opening = asyncio.Lock()
+        self._is_admitting = True
+
+    @property
+    def floors(self) -> list[Floor]:
+        return list(self._floors.values())
 
     async def open(self) -> None:
         await self.store.ladders.add(Ladder(new_id(), DEFAULT_LADDER))
-        await self._lease.renew()
-        self._tasks.start(self._lease.run())
+        await self.lease.renew()
+        self._tasks.start(self.lease.run())
         self._tasks.start(self.logbook.run())
+        self._tasks.start(self._expel_revoked())
         await self.floor(DEFAULT_LADDER)
+
+    def stop_admitting(self) -> None:
+        """Starts no more games. A bot that has some can still resume them."""
+        self._is_admitting = False
+        for floor in self.floors:
+            floor.close()
 
     async def close(self) -> None:
         """Voids the running games, stores the finished ones, and ends every stream."""
-        for floor in self._floors.values():
-            floor.close()
+        self.stop_admitting()
         reason = "the node is shutting down"
         self.referee.stop_games(reason)
         await self.finish_settling()
         self.referee.dismiss(Unavailable(reason))
         await self.logbook.flush()
         with suppress(Unavailable):
-            await self._lease.give_up()
+            await self.lease.give_up()
 
     async def finish_settling(self) -> None:
-        if waiting := await self._settler.finish(_SETTLE_SECONDS):
-            _log.error("%d games could not be stored, and will be void", waiting)
+        if waiting := await self.settler.finish(_SETTLE_SECONDS):
+            _log.error("games could not be stored, and will be void", extra={"games": waiting})
 
     async def floor(self, name: str) -> Floor:
         """A ladder by name, the default for an empty one."""
@@ -90,6 +104,8 @@ class Arena:
         return record
 
     async def admit(self, token: str, hello: pb.Hello) -> Admission:
+        if not self._is_admitting:
+            raise Unavailable("this node is shutting down")
         # The bot is looked up under the token's owner, so there is no way to name another's.
         owner = await self.accounts.owner(token)
         floor = await self.floor(hello.ladder)
@@ -98,15 +114,40 @@ class Arena:
         if entry.benched_for:
             floor.bench(entry.version.id, entry.benched_for)
         identity = SeatRecord(entry.bot.name, entry.version.label, owner.name, entry.version.id)
+        _log.info("bot connected", extra={"owner": owner.name, "bot": name, "version": hello.version})
         return Admission(
-            identity, ladder.terms, ladder.games_per_owner, ladder.name, owner.id, entry.bot.id, entry.revision
+            identity,
+            ladder.terms,
+            ladder.games_per_owner,
+            ladder.name,
+            owner.id,
+            entry.bot.id,
+            entry.revision,
+            max_streams=STREAMS_PER_OWNER,
         )
 
     def changed(self, session: Session) -> None:
         self._floors[folded(session.admission.ladder)].changed(session)
 
+    def _lose_games(self) -> None:
+        for floor in self.floors:
+            floor.void_games("the node lost touch with the ladder for too long")
+
+    async def _expel_revoked(self) -> None:
+        # Each change is acted on twice, in case a bot was being let in at that very moment.
+        recent = deque([0, 0], maxlen=2)
+        while True:
+            await asyncio.sleep(_REVOCATION_SECONDS)
+            with suppress(Unavailable):
+                if (revocations := await self.store.accounts.revocations()) != recent[0]:
+                    for digest in await self.store.accounts.revoked_among(self.referee.token_digests):
+                        self.referee.expel(digest, Unauthenticated("this token has been replaced or revoked"))
+                recent.append(revocations)
+
     async def _open_floor(self, ladder: Ladder) -> Floor:
         house = await house_players(self.store, ladder, self.referee)
-        floor = Floor(ladder, house, self.store, self.referee, self._lease, self._settler, self.logbook, self._tasks)
+        floor = Floor(ladder, house, self.store, self.referee, self.lease, self.settler, self.logbook, self._tasks)
         await floor.open()
+        if not self._is_admitting:
+            floor.close()
         return floor

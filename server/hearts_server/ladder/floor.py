@@ -67,6 +67,8 @@ class Floor:
     ) -> None:
         self.scoreboard = Scoreboard(store, ladder, house[ANCHOR].identity.version_id, self._review_entrants)
         self.games_to_start = math.inf
+        self.versions_elsewhere: set[str] = set()
+        self._tables: dict[str, Table] = {}
         self._house = house
         self._store = store
         self._referee = referee
@@ -89,6 +91,10 @@ class Floor:
         return self._house[ANCHOR]
 
     @property
+    def sessions(self) -> list[Session]:
+        return list(self._room.entrants)
+
+    @property
     def connected_versions(self) -> set[str]:
         return {session.identity.version_id for session in self._room.entrants if session.outbox is not None}
 
@@ -100,6 +106,10 @@ class Floor:
     def close(self) -> None:
         """Starts no more games."""
         self.games_to_start = 0
+
+    def void_games(self, reason: str) -> None:
+        for table in list(self._tables.values()):
+            self._referee.void(table, reason)
 
     def changed(self, session: Session) -> None:
         owner = session.admission.owner
@@ -173,7 +183,7 @@ class Floor:
         try:
             await self._store.games.claim(self._lease.node, self.ladder, game_id, [s.admission.owner for s in sessions])
         except UserError as refusal:
-            _log.debug("a game did not start: %s", refusal)
+            _log.debug("a game did not start", extra={"cause": str(refusal)})
             # The claim may have been made and only its reply lost. The seats stay held until that is cleared up.
             await self._settler.void(game_id)
             await asyncio.sleep(_REFUSED_CLAIM_SECONDS)
@@ -190,6 +200,7 @@ class Floor:
         started = self._referee.clock.now()
 
         def on_over(table: Table) -> None:
+            del self._tables[game_id]
             sessions = sessions_at(table)
             for session in sessions.values():
                 self._room.game_took(session, self._referee.clock.now() - started)
@@ -199,11 +210,13 @@ class Floor:
             self._settler.settle(self.ladder, table, partial(self._bench_offenders, sessions))
 
         def on_void(table: Table) -> None:
+            del self._tables[game_id]
+            self._settler.counts["void"] += 1
             self._settler.void(game_id)
 
         players = [self._house[seat] if isinstance(seat, str) else seat for seat in lineup]
         secret = secrets.token_bytes(SECRET_BYTES)
-        self._referee.open_table(game_id, self.ladder.terms, secret, players, on_over, on_void)
+        self._tables[game_id] = self._referee.open_table(game_id, self.ladder.terms, secret, players, on_over, on_void)
 
     def _bench_offenders(self, sessions: Mapping[int, Session], settlement: Settlement) -> None:
         for index, session in sessions.items():

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 
 from hearts_server.errors import Unavailable
 from hearts_server.model import new_id
@@ -14,22 +15,31 @@ _log = logging.getLogger(__name__)
 
 
 class Lease:
-    def __init__(self, store: Store, seconds: float = LEASE_SECONDS) -> None:
+    """`on_lost` is called when the node finds that it was taken for dead, and its claims are gone."""
+
+    def __init__(self, store: Store, on_lost: Callable[[], None], seconds: float = LEASE_SECONDS) -> None:
+        self._on_lost = on_lost
         self.node = new_id()
         self._store = store
         self._seconds = seconds
         self._renewed_at = float("-inf")
         self._unbroken_since: float | None = None
 
+    @property
+    def is_held(self) -> bool:
+        return self._unbroken_since is not None and time.monotonic() - self._renewed_at < self._seconds / 2
+
     async def renew(self) -> None:
-        await self._store.games.renew_lease(self.node, self._seconds)
+        await self._store.db.info("replication")  # Durable writes go by its count of replicas.
+        if not await self._store.games.renew_lease(self.node, self._seconds):
+            self._on_lost()
         now = time.monotonic()
         if self._unbroken_since is None or now - self._renewed_at > self._seconds / 2:
             self._unbroken_since = now
         self._renewed_at = now
         # While Redis was away nobody could renew, so the others get a full lease in which to do so.
         if now - self._unbroken_since >= self._seconds and (voided := await self._store.games.reap()):
-            _log.warning("voided %d games of a node that has stopped", voided)
+            _log.warning("voided the games of a node that has stopped", extra={"games": voided})
 
     async def run(self) -> None:
         while True:
@@ -40,7 +50,9 @@ class Lease:
             except Unavailable as error:
                 self._unbroken_since = None
                 if not was_away:
-                    _log.warning("%s. Running games go on, and their results wait", error)
+                    _log.warning(
+                        "Redis is away: running games go on, and their results wait", extra={"cause": str(error)}
+                    )
             else:
                 if was_away:
                     _log.info("Redis is back")

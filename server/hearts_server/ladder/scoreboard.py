@@ -26,6 +26,10 @@ _FIT_SHARE = 0.1  # Of one core, at most.
 _log = logging.getLogger(__name__)
 
 
+class _LogRewound(Unavailable):
+    """A failover has lost results that a tally had already counted."""
+
+
 class Scoreboard:
     """`anchor` is the id of the version that pins the scale. `on_news` is called when `rated` may answer anew."""
 
@@ -99,7 +103,12 @@ class Scoreboard:
     async def read(self) -> None:
         """Brings all but the fit up to date."""
         async with self._lock:
-            has_news = await self._follow(self.tally)
+            try:
+                has_news = await self._follow(self.tally)
+            except _LogRewound:
+                _log.warning("Redis has lost its newest results", extra={"ladder": self.ladder.name})
+                self.tally, self._fitted = await self._latest_tally(), None
+                has_news = True
             # Read second, so that it knows every version in the tally.
             if await self._store.ladders.revision(self.ladder.id) != self.directory.revision:
                 await self._reread()
@@ -109,23 +118,33 @@ class Scoreboard:
                 self._on_news()
 
     async def _follow(self, tally: Tally) -> bool:
+        """Each read starts at the tally's last game, to see that the log still has it."""
         before = tally.games
-        while results := await self._store.games.results(self.ladder.id, tally.games, RESULTS_PER_READ):
-            for result in results:
+        while True:
+            overlap = min(1, tally.games)
+            results = await self._store.games.results(self.ladder.id, tally.games - overlap, RESULTS_PER_READ)
+            if overlap and (not results or tally.last_game not in ("", results[0].game_id)):
+                raise _LogRewound
+            for result in results[overlap:]:
                 tally.add(result)
-            self._standings = None
+                self._standings = None
             if len(results) < RESULTS_PER_READ:
-                break
-        return tally.games > before
+                return tally.games > before
+
+    async def _latest_tally(self) -> Tally:
+        tally = await self._saved_tally()
+        try:
+            await self._follow(tally)
+        except _LogRewound:
+            await self._follow(tally := Tally())
+        return tally
 
     async def _reread(self) -> None:
         # The revision comes with the directory, so whatever else it stands for is read after it.
         directory = await self._store.ladders.directory(self.ladder.id)
         (ladder,) = [each for each in await self._store.ladders.all() if each.id == self.ladder.id]
         if (rebuild := await self.ratings.last_rebuild()) != self._rebuild:
-            tally = await self._saved_tally()
-            await self._follow(tally)
-            self.tally, self._rebuild = tally, rebuild
+            self.tally, self._rebuild = await self._latest_tally(), rebuild
         self.ladder, self.directory = ladder, directory
 
     async def _saved_tally(self) -> Tally:

@@ -1,6 +1,8 @@
 """Takes ended games to the store, for as long as that needs, and tells the bots the outcome."""
 
 import asyncio
+import logging
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -17,14 +19,20 @@ from hearts_server.system.lifetime import Background
 from hearts_server.table.table import Table
 
 _RETRY_SECONDS = 0.5
+_log = logging.getLogger(__name__)
 _T = TypeVar("_T")
 
 
 class Settler:
     def __init__(self, store: Store, tasks: Background) -> None:
+        self.counts: Counter[str] = Counter()
         self._store = store
         self._tasks = tasks
         self._pending: set[asyncio.Task[None]] = set()
+
+    @property
+    def waiting(self) -> int:
+        return len(self._pending)
 
     def settle(self, ladder: Ladder, table: Table, then: Callable[[Settlement], None]) -> None:
         self._keep(self._tasks.start(self._settle(ladder, table, then)))
@@ -54,7 +62,12 @@ class Settler:
         ]
         text, rounds = record_to_json(record), len(record.rounds)
         settlement = await _until_stored(lambda: self._store.games.settle(ladder.id, table.id, rounds, seats, text))
-        if settlement is not None:
+        if settlement is None:
+            self.counts["void"] += 1
+            _log.warning("game void, since its claim had lapsed", extra={"game": table.id})
+        else:
+            decisions, faults = sum(seat.decisions for seat in seats), len(record.faults)
+            self.counts.update(rated=1, decisions=decisions, faults=faults, forfeits=len(record.forfeits))
             then(settlement)
         for index, session in sessions_at(table).items():
             if settlement is None:

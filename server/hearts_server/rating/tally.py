@@ -75,13 +75,14 @@ class Tally:
     def __init__(self) -> None:
         self.games = 0
         self.last_played = 0
+        self.last_game = ""  # Its id. A checkpoint has none, since it is stored after its games.
         self.totals: dict[str, Totals] = {}
         self.pairs = PairCounts([], array("i"), array("i"), array("d"), array("d"))
         self._indexes: dict[str, int] = {}
         self._rows: dict[int, int] = {}
 
     def add(self, result: Result) -> None:
-        self.games, self.last_played = result.number, result.at
+        self.games, self.last_played, self.last_game = result.number, result.at, result.game_id
         for version, running in dict(zip((seat.version for seat in result.seats), result.running, strict=True)).items():
             if version not in self.totals:
                 self._register(version, Totals())

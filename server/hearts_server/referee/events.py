@@ -1,6 +1,7 @@
 """Words a table's happenings as the protocol's messages."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from hearts_arena import wire
 from hearts_arena.bot import GameResult, RoundResult
@@ -8,7 +9,6 @@ from hearts_arena.records import Incident
 from hearts_arena.rules.cards import Card
 from hearts_arena.rules.dealing import commitment_of
 from hearts_arena.rules.trick import Trick
-from hearts_arena.rules.view import View
 from hearts_arena.v1 import cards_pb2
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.table.table import FaultKind, Seat
@@ -20,49 +20,7 @@ _FAULT_KINDS: dict[str, pb.FaultKind.ValueType] = {
 }
 
 
-class ViewWriter:
-    """Writes one seat's views. It reads nothing but the `View`, so it cannot tell a seat more than it may know.
-
-    Protobuf merges messages that are joined end to end. So what stays the same through a round is encoded once, and
-    each finished trick is encoded once and appended.
-    """
-
-    __slots__ = ("_known", "_stage", "_tricks")
-
-    def __init__(self) -> None:
-        self._stage: tuple[int, bool] | None = None
-        self._known = b""
-        self._tricks = 0
-
-    def write(self, view: View, passing: bool, message: cards_pb2.View) -> None:
-        if self._stage != (view.round_number, passing):
-            self._stage, self._known, self._tricks = (view.round_number, passing), _round_facts(view), 0
-        for finished in view.tricks[self._tricks :]:
-            self._known += cards_pb2.View(tricks=[_trick(finished)]).SerializeToString()
-            self._tricks += 1
-        message.MergeFromString(self._known)
-        message.hand.extend(wire.numbers(view.hand))
-        message.legal.extend(wire.numbers(view.legal))
-        message.points.extend(view.points)
-        message.hearts_broken = view.hearts_broken
-        if not passing:
-            trick, written = view.trick, message.trick
-            written.leader = trick.leader or 0
-            written.cards.extend(wire.numbers(trick))
-
-
-def _round_facts(view: View) -> bytes:
-    return cards_pb2.View(
-        seat=view.seat,
-        rules=wire.rules_message(view.rules),
-        round_number=view.round_number,
-        passed=wire.numbers(view.passed),
-        received=wire.numbers(view.received),
-        pass_offset=view.pass_offset,
-        totals=view.totals,
-    ).SerializeToString()
-
-
+@lru_cache(maxsize=64)  # Each seat of a table is sent the same tricks.
 def _trick(trick: Trick) -> cards_pb2.Trick:
     return cards_pb2.Trick(leader=trick.leader or 0, cards=wire.numbers(trick))
 

@@ -15,7 +15,7 @@ from hearts_arena.records import Incident
 from hearts_arena.rules.cards import Card
 from hearts_arena.text import MAX_NAME, checked_name
 from hearts_arena.v1 import referee_pb2 as pb
-from hearts_server.errors import Unavailable
+from hearts_server.errors import OverLimit, Unavailable
 from hearts_server.referee import events
 from hearts_server.referee.held_session import HeldSession
 from hearts_server.referee.outbox import Outbox
@@ -29,6 +29,7 @@ _log = logging.getLogger(__name__)
 _CHECK_SECONDS = 0.1
 _CALLS_PER_SLICE = 500  # A few milliseconds of house bots, before the network gets its turn.
 _STALL_BLAME_SECONDS = 10.0  # A connection lost this soon after the node's own stall is put down to the stall.
+_Sessions = dict[tuple[str, ...], Session]
 
 
 class Lobby(Protocol):
@@ -43,10 +44,10 @@ class Lobby(Protocol):
 
 class _HouseComplaints:
     def failed(self, seat: Seat, trace: str) -> None:
-        _log.error("%s failed in game %s:\n%s", seat.identity.bot, seat.table.id, trace)
+        _log.error("house bot failed", extra={"bot": seat.identity.bot, "game": seat.table.id, "cause": trace})
 
     def faulted(self, seat: Seat, fault: Incident, played: Sequence[Card]) -> None:
-        _log.error("%s faulted in game %s: %s", seat.identity.bot, seat.table.id, fault.detail)
+        self.failed(seat, fault.detail)
 
 
 class Referee:
@@ -56,15 +57,19 @@ class Referee:
         self.clock = RefereeClock(time.monotonic)
         self.room = InlineRoom(stopwatch or FreeTime(), complaints or _HouseComplaints(), self._wake_room)
         self.tables: dict[str, Table] = {}
-        self.fallback_addresses: Sequence[str] = ()
-        self._sessions: dict[tuple[bytes, str, str, str, str], Session] = {}
+        self._fallbacks: Sequence[str] = ()
+        self._sessions: dict[bytes, _Sessions] = {}  # By the SHA-256 of their token.
         self._on_void: dict[str, Callable[[Table], None]] = {}
         self._room_is_awake = False
         self._closing: UserError | None = None
 
     @property
     def sessions(self) -> list[Session]:
-        return list(self._sessions.values())
+        return [session for own in self._sessions.values() for session in own.values()]
+
+    @property
+    def token_digests(self) -> list[bytes]:
+        return list(self._sessions)
 
     async def connect(self, lobby: Lobby, token: str, hello: pb.Hello) -> tuple[Session, Outbox]:
         """Starts or resumes a session. Resuming asks nothing of the lobby, so it works while Redis is away."""
@@ -73,15 +78,31 @@ class Referee:
         if len(hello.instance_id) > MAX_NAME:
             raise UserError(f"an instance id has at most {MAX_NAME} characters")
         instance = hello.instance_id or secrets.token_hex(16)
-        key = (sha256(token.encode()).digest(), instance, hello.bot, hello.version, hello.ladder)
-        if key not in self._sessions and self._closing is None:
+        digest, key = sha256(token.encode()).digest(), (instance, hello.bot, hello.version, hello.ladder)
+        if key not in self._sessions.get(digest, ()) and self._closing is None:
             admission = await lobby.admit(token, hello)
-            kind = HeldSession if admission.is_hosted else Session
-            self._sessions.setdefault(key, kind(admission, self.clock, lobby.changed))
+            if key not in (own := self._sessions.setdefault(digest, {})):
+                _make_room(own, admission.max_streams)
+                own[key] = (HeldSession if admission.is_hosted else Session)(admission, self.clock, lobby.changed)
         if self._closing is not None:
             raise self._closing
-        session = self._sessions[key]
-        return session, session.attach(hello, self.fallback_addresses)
+        session = self._sessions[digest][key]
+        return session, session.attach(hello, self._fallbacks)
+
+    def announce(self, addresses: Sequence[str]) -> None:
+        """Tells the bots which other nodes there are, if that has changed."""
+        if set(addresses) != set(self._fallbacks):
+            self._fallbacks = addresses
+            for session in self.sessions:
+                if not session.admission.is_hosted:
+                    session.send(pb.Event(heartbeat=pb.Heartbeat(fallback_addresses=addresses)))
+
+    def expel(self, token_digest: bytes, error: UserError) -> None:
+        """Ends a token's streams for good. Its games are forfeited."""
+        for session in self._sessions.pop(token_digest, {}).values():
+            if session.outbox is not None:
+                session.detach(session.outbox, error)
+            session.resign()
 
     def open_table(
         self,
@@ -103,6 +124,7 @@ class Referee:
 
     def void(self, table: Table, reason: str) -> None:
         """Ends a running game with no result."""
+        _log.info("game void", extra={"game": table.id, "cause": reason})
         table.abandon()
         del self.tables[table.id]
         for session in sessions_at(table).values():
@@ -145,13 +167,16 @@ class Referee:
             asyncio.get_running_loop().call_soon(self.run_room)
 
     def _check(self, now: float) -> None:
-        for key, session in list(self._sessions.items()):
-            session.check_clocks(now)
-            session.check_stream(now)
-            for seat in session.overdue_seats(now):
-                self._give_up_on(session, seat)
-            if session.outbox is None and not session.games and now - session.away_since > REMEMBER_SECONDS:
-                del self._sessions[key]
+        for digest, own in list(self._sessions.items()):
+            for key, session in list(own.items()):
+                session.check_clocks(now)
+                session.check_stream(now)
+                for seat in session.overdue_seats(now):
+                    self._give_up_on(session, seat)
+                if session.has_left and now - session.away_since > REMEMBER_SECONDS:
+                    del own[key]
+            if not own:
+                del self._sessions[digest]
 
     def _give_up_on(self, session: Session, seat: Seat) -> None:
         if self.clock.last_long_stall > session.away_since - _STALL_BLAME_SECONDS:
@@ -160,6 +185,14 @@ class Referee:
             grace = session.admission.grace
             detail = f"the connection was lost for more than {grace:g} s" if grace else "the bot's process ended"
             seat.table.forfeit(seat, ForfeitKind.DISCONNECTED, detail)
+
+
+def _make_room(sessions: _Sessions, limit: float) -> None:
+    if len(sessions) >= limit:
+        gone = next((key for key, session in sessions.items() if session.has_left), None)
+        if gone is None:
+            raise OverLimit(f"an owner may have {limit} streams on a node: use fewer, each with more games")
+        del sessions[gone]
 
 
 def sessions_at(table: Table) -> dict[int, Session]:

@@ -12,6 +12,7 @@ from hearts_arena.records import Incident
 from hearts_arena.rules.cards import Card
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.referee import events
+from hearts_server.referee.prompts import PromptWriter
 from hearts_server.table.table import FaultKind, Seat
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class RemoteSeat:
         self.away_for = 0.0
         self.last_round: RoundResult | None = None
         self.session = session
-        self._writer = events.ViewWriter()
+        self._writer = PromptWriter(seat.table.id, seat.seed)
         self._used = 0.0
         self._running_since: float | None = None
 
@@ -51,13 +52,10 @@ class RemoteSeat:
     def write_prompt(self, prompt: pb.Prompt, now: float) -> None:
         seat = self.seat
         self.resume(now)
-        prompt.game_id = seat.table.id
+        prompt.MergeFromString(self._writer.encode(seat.view(), seat.passing))
         prompt.decision_id = seat.decisions
-        prompt.decision = pb.DECISION_PASS if seat.passing else pb.DECISION_PLAY
-        prompt.seed = seat.seed
         if seat.allowance != math.inf:
             prompt.seconds_left = seat.time_limit - self._used
-        self._writer.write(seat.view(), seat.passing, prompt.view)
 
     def answer(self, answer: pb.Answer, now: float) -> None:
         seat = self.seat

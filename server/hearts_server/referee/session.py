@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -9,7 +10,8 @@ from hearts_arena import wire
 from hearts_arena.errors import UserError
 from hearts_arena.records import SeatRecord
 from hearts_arena.v1 import referee_pb2 as pb
-from hearts_server.errors import Replaced, Unavailable
+from hearts_server.allowance import Allowance
+from hearts_server.errors import OverLimit, Replaced, Unavailable
 from hearts_server.referee import events
 from hearts_server.referee.outbox import Outbox
 from hearts_server.referee.remote_seat import RemoteSeat
@@ -20,6 +22,9 @@ from hearts_server.table.table import FaultKind, ForfeitKind, Seat, Terms
 HEARTBEAT_SECONDS = 5.0
 GRACE_SECONDS = 30.0
 REMEMBER_SECONDS = 60.0
+IDLE_MESSAGES = 1000  # Messages and answers that make no move: this many at once, and two for each game...
+IDLE_MESSAGES_PER_SECOND = 100  # ...and this many from then on.
+_SLOW_WRITE_SECONDS = 1.0
 _STUCK_WRITE_SECONDS = 10.0
 
 
@@ -39,6 +44,7 @@ class Admission:
     revision: int = 0
     grace: float = GRACE_SECONDS
     is_hosted: bool = False
+    max_streams: float = math.inf
 
 
 class Session:
@@ -55,8 +61,12 @@ class Session:
         self.complaints: Complaints | None = None
         self._clock = clock
         self.on_change = on_change
-        self._capacity = 0
+        self.capacity = 0
+        self.moved_at = -math.inf
         self._reserved = 0
+        self._idle_messages = Allowance(
+            IDLE_MESSAGES + 2 * admission.max_capacity, IDLE_MESSAGES_PER_SECOND, clock.now()
+        )
         self._sent_away = False
         self._farewell: UserError | None = None
         self._unwritten: list[RemoteSeat] = []
@@ -67,21 +77,28 @@ class Session:
     @property
     def online(self) -> bool:
         """Whether the bot is connected and wants games here."""
-        return self.outbox is not None and self._capacity > 0 and not self._sent_away
+        return self.outbox is not None and self.capacity > 0 and not self._sent_away
 
     @property
     def free_seats(self) -> int:
-        return max(0, self._capacity - len(self.seats) - self._reserved) if self.online else 0
+        return max(0, self.capacity - len(self.seats) - self._reserved) if self.online else 0
 
     @property
     def games(self) -> int:
         """Its running games, with those that are about to start."""
         return len(self.seats) + self._reserved
 
+    @property
+    def has_left(self) -> bool:
+        return self.outbox is None and not self.games
+
     # What the stream does.
 
     def attach(self, hello: pb.Hello, fallbacks: Iterable[str]) -> Outbox:
         """Starts a stream, in place of any older one, and repeats whatever the bot may have missed."""
+        if len(hello.game_ids) > IDLE_MESSAGES + 2 * self.admission.max_capacity:
+            raise OverLimit("the Hello lists far more games than the bot can have had")
+        self._count_idle_message(self._clock.now())
         if self.outbox is not None:
             self.detach(self.outbox, Replaced("the same instance has connected again, and its newer stream goes on"))
         self._count_absence(self._clock.now())
@@ -122,11 +139,17 @@ class Session:
 
     def receive(self, request: pb.PlayRequest) -> None:
         kind = request.WhichOneof("kind")
-        if kind == "answers":
-            now = self._clock.now()
-            for answer in request.answers.answers:
-                self._answer(answer, now)
-        elif kind == "capacity":
+        now = self._clock.now()
+        if answers := request.answers.answers:
+            for answer in answers:
+                remote = self.seats.get(answer.game_id)
+                if remote is not None and remote.seat.is_due and answer.decision_id == remote.seat.decisions:
+                    remote.answer(answer, now)
+                else:
+                    self._refuse(answer, remote, now)
+        elif kind not in ("resign", "hello"):
+            self._count_idle_message(now)
+        if kind == "capacity":
             self.set_capacity(request.capacity.games)
         elif kind == "resign":
             self.resign()
@@ -136,7 +159,7 @@ class Session:
             raise Unavailable("the bot sends messages without reading the replies")
 
     def set_capacity(self, games: int) -> None:
-        self._capacity = min(games, self.admission.max_capacity)
+        self.capacity = min(games, self.admission.max_capacity)
         self._changed()
 
     def resign(self) -> None:
@@ -186,6 +209,7 @@ class Session:
         self._changed()
 
     def move_to(self, address: str) -> None:
+        self.moved_at = self._clock.now()
         self.send(pb.Event(move=pb.Move(address=address)))
         self.wind_down(Unavailable("the bot has been moved to another node"))
 
@@ -205,6 +229,9 @@ class Session:
 
     def check_stream(self, now: float) -> None:
         outbox = self.outbox
+        if outbox is not None and outbox.writing and now - outbox.written_at > _SLOW_WRITE_SECONDS:
+            for remote in self._unwritten:  # A bot cannot hold its clocks back by not reading.
+                remote.resume(now)
         if outbox is not None and outbox.writing and now - outbox.written_at > _STUCK_WRITE_SECONDS:
             self.detach(outbox, Unavailable("the bot has stopped reading its stream"))
         elif outbox is not None and now - outbox.written_at > HEARTBEAT_SECONDS - 1 and not outbox.response.events:
@@ -225,13 +252,16 @@ class Session:
             remote.away_for += now - self._checked_at
         self._checked_at = now
 
-    def _answer(self, answer: pb.Answer, now: float) -> None:
-        remote, decision = self.seats.get(answer.game_id), answer.decision_id
+    def _count_idle_message(self, now: float) -> None:
+        if not self._idle_messages.spend(now):
+            raise OverLimit(f"the bot sends more than {IDLE_MESSAGES_PER_SECOND} messages a second that make no move")
+
+    def _refuse(self, answer: pb.Answer, remote: RemoteSeat | None, now: float) -> None:
+        self._count_idle_message(now)
+        decision = answer.decision_id
         if remote is None:
             message = "this bot has no seat at that game: it has ended, or it is another's"
             self.send(events.refusal(answer, pb.REFUSAL_REASON_UNKNOWN_GAME, message))
-        elif decision == remote.seat.decisions and remote.seat.is_due:
-            remote.answer(answer, now)
         elif 0 < decision <= remote.seat.decisions:
             message = f"decision {decision} is past: it was already answered, or it timed out"
             self.send(events.refusal(answer, pb.REFUSAL_REASON_PAST_DECISION, message))
@@ -241,7 +271,7 @@ class Session:
 
     def _changed(self) -> None:
         if self.outbox is not None and not self.online and not self.games and not self._unsettled:
-            self.detach(self.outbox, self._farewell if self._capacity else None)
+            self.detach(self.outbox, self._farewell if self.capacity else None)
         else:
             self.on_change(self)
 

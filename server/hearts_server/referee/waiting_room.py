@@ -31,7 +31,7 @@ class WaitingRoom:
         entrant = self.entrants[session]
         if free_seats is None:
             self._matchmaker.withdraw(entrant)
-            if session.outbox is None and not session.games:
+            if session.has_left:
                 del self.entrants[session], self._sessions[entrant]
         else:
             self._matchmaker.offer(entrant, free_seats, session.games, self._clock.now())

@@ -16,6 +16,7 @@ from hearts_server.hosting.host import Host
 from hearts_server.hosting.intake import Intake, Submission
 from hearts_server.hosting.premises import Premises
 from hearts_server.hosting.trial import Refusal
+from hearts_server.ladder.accounts import Accounts
 from hearts_server.ladder.arena import Arena
 from hearts_server.ladder.roster import Roster, VersionReport
 from hearts_server.model import LogKind, VersionKind
@@ -45,7 +46,9 @@ class BotService:
             raise UserError("the first message of an upload must be its header")
         header = first.header
         roster = await self._roster(header.name, context)
-        submission = Submission(header.name.bot, header.size, header.script, dict(header.params), _chunks(context))
+        submission = Submission(
+            header.name.bot, header.size, header.script, dict(header.params), _chunks(context, self._arena.accounts)
+        )
         outcome = await self._intake.submit(roster.floor, roster.owner, submission)
         if isinstance(outcome, Refusal):
             return pb.SubmitBotResponse(refusal=outcome.reason, output=outcome.output)
@@ -137,11 +140,12 @@ async def _next_part(context: Context) -> pb.SubmitBotRequest | None:
     return request if isinstance(request, pb.SubmitBotRequest) else None
 
 
-async def _chunks(context: Context) -> AsyncIterator[bytes]:
+async def _chunks(context: Context, accounts: Accounts) -> AsyncIterator[bytes]:
     while (request := await _next_part(context)) is not None:
         if not request.chunk:
             raise UserError("after its header, each message of an upload must hold a chunk")
         yield request.chunk
+    await accounts.identify(token_of(context))  # It may have been revoked meanwhile.
 
 
 def _version(report: VersionReport) -> pb.BotVersion:

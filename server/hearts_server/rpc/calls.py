@@ -24,6 +24,7 @@ _CODES: dict[type[UserError], grpc.StatusCode] = {
     errors.NotPossible: grpc.StatusCode.FAILED_PRECONDITION,
     errors.Replaced: grpc.StatusCode.ABORTED,
     errors.Unavailable: grpc.StatusCode.UNAVAILABLE,
+    errors.StoreUnavailable: grpc.StatusCode.UNAVAILABLE,
 }
 _MAX_DETAILS = 1500  # A status travels as metadata, percent-encoded, and clients drop it past 8 KiB.
 
@@ -37,7 +38,8 @@ def token_of(context: Context) -> str:
 
 
 async def refuse(context: Context, error: UserError) -> NoReturn:
-    details = str(error).encode(errors="replace")[:_MAX_DETAILS].decode(errors="ignore")
+    message = "the server cannot reach its data just now" if isinstance(error, errors.StoreUnavailable) else str(error)
+    details = message.encode(errors="replace")[:_MAX_DETAILS].decode(errors="ignore")
     code = next((code for kind, code in _CODES.items() if isinstance(error, kind)), grpc.StatusCode.INVALID_ARGUMENT)
     await context.abort(code, details)
 

@@ -10,7 +10,7 @@ from hearts_arena.v1.ladder_pb2_grpc import add_LadderServiceServicer_to_server
 from hearts_server.ladder import reports
 from hearts_server.ladder.arena import Arena
 from hearts_server.ladder.standings import Standings
-from hearts_server.rpc.calls import Context, refusing
+from hearts_server.rpc.calls import Context, refusing, token_of
 
 DEFAULT_PAGE = 100
 MAX_PAGE = 1000
@@ -30,6 +30,11 @@ class LadderService:
     async def Join(self, request: pb.JoinRequest, context: Context) -> pb.JoinResponse:
         owner, token = await self._arena.accounts.join(request.owner, request.code[:256])
         return pb.JoinResponse(owner=owner.name, token=token)
+
+    @refusing
+    async def ReplaceToken(self, request: pb.ReplaceTokenRequest, context: Context) -> pb.ReplaceTokenResponse:
+        owner, token = await self._arena.accounts.replace_token(token_of(context))
+        return pb.ReplaceTokenResponse(owner=owner, token=token)
 
     @refusing
     async def GetStandings(self, request: pb.GetStandingsRequest, context: Context) -> pb.GetStandingsResponse:

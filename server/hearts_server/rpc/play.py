@@ -16,7 +16,7 @@ from hearts_server.referee.session import Session
 from hearts_server.rpc.calls import Context, refusing, token_of
 from hearts_server.system.lifetime import background
 
-HELLO_SECONDS = 30.0
+HELLO_SECONDS = 10.0
 MAX_MESSAGE_BYTES = 4 << 20
 _LAST_WRITE_SECONDS = 2.0
 _ENDED = f"the bot's side of the stream has ended, or it sent a message over the limit of {MAX_MESSAGE_BYTES >> 20} MiB"

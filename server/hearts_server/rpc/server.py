@@ -1,6 +1,7 @@
 """The gRPC server, with the options that it cannot do without."""
 
-from collections.abc import AsyncIterator, Sequence
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Protocol
 
@@ -9,10 +10,13 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from hearts_arena.errors import UserError
+from hearts_server.rpc.gate import Gate
 from hearts_server.rpc.play import MAX_MESSAGE_BYTES
 from hearts_server.system import ports
+from hearts_server.system.tls import Tls
 
 _STOP_SECONDS = 3.0
+_HEALTH_SECONDS = 0.25
 _OPTIONS = [
     ("grpc.so_reuseport", 0),  # Otherwise a second server silently shares the port.
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
@@ -40,13 +44,20 @@ class Service(Protocol):
 
 
 class RpcServer:
-    def __init__(self, server: grpc.aio.Server) -> None:
+    def __init__(self, server: grpc.aio.Server, names: Sequence[str]) -> None:
         self._server = server
+        self._names = names
+        self._checks = health.aio.HealthServicer()
+        health_pb2_grpc.add_HealthServicer_to_server(self._checks, server)
 
-    def listen(self, host: str, port: int) -> str:
+    def listen(self, host: str, port: int, tls: Tls | None = None) -> str:
         """Returns the address that this machine can dial. Port 0 picks a free one."""
         try:
-            bound = self._server.add_insecure_port(ports.join_address(host, port))
+            if tls is None:
+                bound = self._server.add_insecure_port(ports.join_address(host, port))
+            else:
+                credentials = grpc.ssl_server_credentials([(tls.key.read_bytes(), tls.certificate.read_bytes())])
+                bound = self._server.add_secure_port(ports.join_address(host, port), credentials)
         except RuntimeError:
             ports.listen(host, port, "--port").close()  # gRPC does not say why, and this does.
             raise UserError(f"cannot listen on {ports.join_address(host, port)}") from None
@@ -57,25 +68,34 @@ class RpcServer:
         return f"unix:{path}"
 
     async def start(self) -> None:
+        await self._set_health(is_ready=True)
         await self._server.start()
+
+    async def report_health(self, is_ready: Callable[[], bool]) -> None:
+        was_ready = True
+        while True:
+            await asyncio.sleep(_HEALTH_SECONDS)
+            if is_ready() != was_ready:
+                await self._set_health(was_ready := not was_ready)
+
+    async def _set_health(self, is_ready: bool) -> None:
+        status = health_pb2.HealthCheckResponse.SERVING if is_ready else health_pb2.HealthCheckResponse.NOT_SERVING
+        for name in ("", *self._names):
+            await self._checks.set(name, status)
 
 
 @asynccontextmanager
 async def rpc_server(
-    services: Sequence[Service], keepalive: bool = True, narrow: bool = False
+    services: Sequence[Service], keepalive: bool = True, narrow: bool = False, gate: Gate | None = None
 ) -> AsyncIterator[RpcServer]:
     """No `keepalive` suits bots that a debugger may freeze. A `narrow` one is for uploads."""
     options = dict([*_OPTIONS, *(_KEEPALIVE if keepalive else ()), *(_NARROW if narrow else ())])
-    server = grpc.aio.server(options=list(options.items()))
+    server = grpc.aio.server(options=list(options.items()), interceptors=[gate] if gate else [])
     names = [f"hearts_arena.v1.{type(service).__name__}" for service in services]
     for service in services:
         service.add_to(server)
-    checks = health.aio.HealthServicer()
-    for name in ("", *names):
-        await checks.set(name, health_pb2.HealthCheckResponse.SERVING)
-    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     try:
-        yield RpcServer(server)
+        yield RpcServer(server, names)
     finally:
         await server.stop(_STOP_SECONDS)

@@ -1,6 +1,7 @@
 """Owners, tokens and the join code. A token is stored only as its hash."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from hashlib import sha256
 
@@ -22,7 +23,29 @@ class AccountStore:
         """Returns False, and changes nothing, if the name is another's."""
         keys, caller = self._db.keys, Caller(Role.OWNER, owner.id)
         args = [owner.id, folded(owner.name), json.dumps(asdict(owner)), _hashed(token), json.dumps(asdict(caller))]
-        return bool(await self._db.run("add_owner", [keys.owners, keys.owner_names, keys.tokens], args))
+        touched = [keys.owners, keys.owner_names, keys.tokens, keys.owner_tokens]
+        return bool(await self._db.run("add_owner", touched, args, durable=True))
+
+    async def replace_token(self, caller: Caller, old: str | None, new: str | None) -> bool:
+        """With no `old`, the owner's current token goes. Returns False if `old` had already gone."""
+        keys = self._db.keys
+        args = [caller.owner, _hashed(old) if old else "", _hashed(new) if new else "", json.dumps(asdict(caller))]
+        return bool(
+            await self._db.run("replace_token", [keys.tokens, keys.owner_tokens, keys.revoked], args, durable=True)
+        )
+
+    async def revocations(self) -> int:
+        """How many there have ever been."""
+        return int(await self._db.call(self._db.redis.scard(self._db.keys.revoked)))
+
+    async def is_revoked(self, token: str) -> bool:
+        return bool(await self._db.call(self._db.redis.sismember(self._db.keys.revoked, _hashed(token))))
+
+    async def revoked_among(self, digests: Sequence[bytes]) -> list[bytes]:
+        """`digests` are the SHA-256 of tokens."""
+        hashes = [digest.hex() for digest in digests]
+        flags = await self._db.call(self._db.redis.smismember(self._db.keys.revoked, hashes)) if hashes else []
+        return [digest for digest, is_revoked in zip(digests, flags, strict=True) if is_revoked]
 
     async def add_token(self, token: str, caller: Caller) -> None:
         await self._db.call(self._db.redis.hset(self._db.keys.tokens, _hashed(token), json.dumps(asdict(caller))))

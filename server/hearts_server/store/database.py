@@ -5,72 +5,103 @@ A reply can be lost after its command has run, so every write is one command or 
 
 from __future__ import annotations
 
-import re
-from collections.abc import Awaitable, Sequence
+import asyncio
+from collections.abc import Awaitable, Coroutine, Sequence
 from importlib.resources import files
 from typing import Any
 
-import redis.asyncio as redis
 from redis.commands.core import AsyncScript
-from redis.exceptions import AuthenticationError, RedisError, ResponseError
+from redis.exceptions import RedisError, ResponseError
 
 from hearts_arena.errors import UserError
-from hearts_server.errors import Unavailable
+from hearts_server.errors import StoreUnavailable
+from hearts_server.store.connection import client_for, close_client, without_secrets
 from hearts_server.store.keys import Keys
 
 FORMAT = 1
+RESTORING = "restoring"
 DEFAULT_PREFIX = "hearts"
 _CONNECTIONS = 32
-_TIMEOUT_SECONDS = 5.0
-_PASSING_TROUBLES = ("BUSY", "OOM", "MISCONF", "READONLY", "LOADING", "MASTERDOWN", "NOREPLICAS", "maxmemory")
+_REPLICA_MILLISECONDS = 2000
+_PASSING_TROUBLES = ("BUSY", "OOM", "MISCONF", "READONLY", "LOADING", "MASTERDOWN", "NOREPLICAS", "UNBLOCKED", "WAIT")
 
 
 class Database:
+    """`replicas` is how many were online at the last `info`."""
+
     def __init__(self, url: str, prefix: str = DEFAULT_PREFIX) -> None:
         self.keys = Keys(prefix)
-        self.address = re.sub(r"(?<=//).*@|\?.*", "", url)  # With no password in it.
-        try:
-            # This pool waits for a free connection where the default one raises. RESP2 pins the shapes of replies.
-            pool = redis.BlockingConnectionPool.from_url(
-                url,
-                max_connections=_CONNECTIONS,
-                protocol=2,
-                socket_timeout=_TIMEOUT_SECONDS,
-                socket_connect_timeout=_TIMEOUT_SECONDS,
-            )
-        except ValueError as error:
-            raise UserError(f"{self.address!r} is no Redis URL, as redis://HOST:6379/0 is: {error}") from None
-        self.redis: Any = redis.Redis.from_pool(pool)
+        self.address = without_secrets(url)
+        self.redis: Any = client_for(url)
+        self.replicas = 0
+        self._connections = asyncio.Semaphore(_CONNECTIONS)  # The library's pools raise when they are full.
         self._scripts: dict[str, AsyncScript] = {}
 
     async def open(self) -> None:
         """Checks that Redis answers and holds data that this version understands."""
-        await self.call(self.redis.set(self.keys.format, FORMAT, nx=True))
+        if not await self.call(self.redis.exists(self.keys.format)):
+            await self.call(self.redis.set(self.keys.format, FORMAT, nx=True))
         found = (await self.call(self.redis.get(self.keys.format))).decode(errors="replace")
+        if found == RESTORING:
+            raise UserError(f"a restore into {self.address} has not finished: wait for it, or run it again")
         if found != str(FORMAT):
             raise UserError(
                 f"the data at {self.address} has format {found!r:.20}, and this Hearts Arena reads format {FORMAT}. "
                 "Upgrade Hearts Arena; the data is untouched"
             )
+        await self.info()
 
-    async def close(self) -> None:
-        await self.redis.aclose()
+    async def aclose(self) -> None:
+        await close_client(self.redis)
 
     async def call(self, command: Awaitable[Any]) -> Any:
         """A command's reply. Raises `Unavailable` where trying again may work."""
         try:
-            return await command
-        except AuthenticationError as error:
-            raise UserError(f"Redis at {self.address} refused the password: {error}") from None
+            async with self._connections:
+                return await command
         except (RedisError, OSError) as error:
             if type(error) is ResponseError and not any(word in str(error) for word in _PASSING_TROUBLES):
                 raise
-            raise Unavailable(f"Redis at {self.address} is not available: {error}") from None
+            raise StoreUnavailable(f"Redis at {self.address} is not available: {error!s:.200}") from None
+        finally:
+            if isinstance(command, Coroutine):
+                command.close()  # It never started, if this was cancelled in the queue.
 
-    async def run(self, script: str, keys: Sequence[str], args: Sequence[str | bytes | float]) -> Any:
-        """Runs scripts/`script`.lua, whose first lines say what it guarantees."""
+    async def if_allowed(self, command: Awaitable[Any]) -> Any:
+        """None where the server has renamed the command, or forbids it."""
+
+        async def attempt() -> Any:
+            try:
+                return await command
+            except ResponseError:
+                return None
+
+        return await self.call(attempt())
+
+    async def info(self, *sections: str) -> dict[str, Any]:
+        info: dict[str, Any] = await self.if_allowed(self.redis.info(*sections)) or {}
+        replicas = [info.get(f"slave{number}", {}) for number in range(info.get("connected_slaves", 0))]
+        self.replicas = sum(replica.get("state") == "online" for replica in replicas)
+        return info
+
+    async def run(
+        self, script: str, keys: Sequence[str], args: Sequence[str | bytes | float], *, durable: bool = False
+    ) -> Any:
+        """Runs scripts/`script`.lua, whose first lines say what it guarantees.
+
+        A `durable` one returns only once a replica has it too, where there is one, so that it outlives a failover.
+        """
         if script not in self._scripts:
             folder = files(__package__) / "scripts"
             source = "".join((folder / f"{name}.lua").read_text(encoding="utf-8") for name in ("_shared", script))
             self._scripts[script] = self.redis.register_script(source)
-        return await self.call(self._scripts[script](keys, args))
+        if not (durable and self.replicas):
+            return await self.call(self._scripts[script](keys, args))
+        batch = self.redis.pipeline(transaction=False)
+        await self._scripts[script](keys, args, client=batch)
+        # WAIT covers its own connection's writes. A repeated script makes none, so it is given one.
+        batch.set(self.keys.synced, 1).execute_command("WAIT", 1, _REPLICA_MILLISECONDS)
+        reply, _, confirmed = await self.call(batch.execute())
+        if not confirmed:
+            raise StoreUnavailable(f"no replica of Redis at {self.address} has confirmed a write")
+        return reply

@@ -29,9 +29,9 @@ class GameStore:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    async def renew_lease(self, node: str, seconds: float) -> None:
-        """With 0 seconds, the node gives its lease up."""
-        await self._db.run("renew_lease", [self._db.keys.leases], [node, int(seconds * 1000)])
+    async def renew_lease(self, node: str, seconds: float) -> bool:
+        """Returns whether the node still had one. With 0 seconds, it gives its lease up."""
+        return not await self._db.run("renew_lease", [self._db.keys.leases], [node, int(seconds * 1000)])
 
     async def claim(self, node: str, ladder: Ladder, game_id: str, owners: Sequence[str]) -> None:
         keys = self._db.keys
@@ -63,6 +63,7 @@ class GameStore:
                 *(running.START, running.K, FORFEITS_TO_BENCH, FIRST_BENCH_SECONDS, LONGEST_BENCH_SECONDS),
                 *(at.games_of(""), at.losses_of("")),
             ],
+            durable=True,
         )
         if reply is None:
             return None

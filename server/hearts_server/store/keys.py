@@ -18,6 +18,11 @@ class Keys:
         self.owners = f"{at}owners"  # hash: id -> JSON
         self.owner_names = f"{at}owner-names"  # hash: folded name -> id
         self.tokens = f"{at}tokens"  # hash: SHA-256 of a token -> JSON
+        self.owner_tokens = f"{at}owner-tokens"  # hash: owner -> SHA-256 of its token
+        self.revoked = f"{at}revoked"  # set: SHA-256 of each token that has been revoked or replaced
+        self.nodes = f"{at}nodes"  # hash: node -> when its notice runs out, and JSON of its status
+        self.presence = f"{at}presence"  # hash: node -> the same, of the versions that are connected to it
+        self.synced = f"{at}synced"  # string: written only so that a replica has something to confirm
         self.leases = f"{at}leases"  # sorted set: node, by the millisecond at which its lease ends
         self.claims = f"{at}claims"  # hash: running game -> JSON of its node and holders
         self.holders = f"{at}holders"  # hash: "ladder:owner" -> running games

@@ -68,7 +68,7 @@ class LadderStore:
         args = [owner_id, bot_name, folded(bot_name), kind, label, new_id(), version_id]
         args += [json.dumps(asdict(staged.upload)) if staged else "", up.archive_prefix]
         args += map(str, (*limits, ladder.stored_bytes_per_owner, UPLOADS_KEPT))
-        outcome, *details = await self._db.run("enter", keys, args)
+        outcome, *details = await self._db.run("enter", keys, args, durable=True)
         if outcome == b"too many bots":
             raise OverLimit(
                 f"an owner may have {ladder.bots_per_owner} bots on this ladder, and {bot_name!r} would be one more. "

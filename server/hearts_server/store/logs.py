@@ -8,7 +8,7 @@ from hearts_server.model import LogEntry, LogKind
 from hearts_server.store.database import Database
 
 ENTRIES_KEPT = 500
-_KEPT_SECONDS = 30 * 24 * 3600
+KEPT_SECONDS = 30 * 24 * 3600
 
 
 class LogStore:
@@ -21,7 +21,7 @@ class LogStore:
         for (bot_id, kind), added in entries.items():
             key = self._key(bot_id, kind)
             writes.zadd(key, {_encoded(entry): entry.microsecond for entry in added})
-            writes.zremrangebyrank(key, 0, -ENTRIES_KEPT - 1).expire(key, _KEPT_SECONDS)
+            writes.zremrangebyrank(key, 0, -ENTRIES_KEPT - 1).expire(key, KEPT_SECONDS)
         await self._db.call(writes.execute())
 
     async def read(self, bot_id: str) -> list[LogEntry]:

@@ -98,9 +98,7 @@ class _Keeper(threading.Thread):
     def run(self) -> None:
         while not self._stopping.wait(_WATCH_SECONDS):
             if (status := self.process.poll()) is not None:
-                _log.warning(
-                    "the private Redis ended with status %d, and is being started again: see redis.log", status
-                )
+                _log.warning("the private Redis ended, and is started again: see redis.log", extra={"status": status})
                 self.process = self._start_process()
         stop_child(self.process, _STOP_SECONDS)
 

@@ -8,6 +8,7 @@ from hearts_server.store.database import DEFAULT_PREFIX, Database
 from hearts_server.store.games import GameStore
 from hearts_server.store.ladders import LadderStore
 from hearts_server.store.logs import LogStore
+from hearts_server.store.nodes import NodeStore
 from hearts_server.store.uploads import UploadStore
 
 
@@ -20,6 +21,7 @@ class Store:
         self.ladders = LadderStore(db)
         self.games = GameStore(db)
         self.uploads = UploadStore(db)
+        self.nodes = NodeStore(db)
         self.logs = LogStore(db)
 
 
@@ -30,4 +32,4 @@ async def open_store(url: str, prefix: str = DEFAULT_PREFIX) -> AsyncIterator[St
         await db.open()
         yield Store(db)
     finally:
-        await db.close()
+        await db.aclose()

@@ -2,20 +2,31 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from hearts_arena.errors import UserError
 
 
-def write_private(path: Path, text: str) -> None:
-    """Replaces a file in one step with one that only its owner can read."""
+@contextmanager
+def private_file(path: Path) -> Iterator[BinaryIO]:
+    """A file that only its owner can read. It takes the place of `path` in one step, once it is whole."""
     descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(descriptor)
-    Path(temporary).replace(path)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        Path(temporary).replace(path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
+
+
+def write_private(path: Path, text: str) -> None:
+    with private_file(path) as file:
+        file.write(text.encode())
 
 
 def write_new_files(folder: Path, files: Mapping[str, bytes]) -> None:

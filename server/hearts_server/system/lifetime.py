@@ -35,16 +35,30 @@ def on_interrupt(handler: Callable[[], None]) -> Iterator[None]:
             signal.signal(each, old)
 
 
-def run_until_stopped(main: Callable[[asyncio.Event], Coroutine[Any, Any, _T]]) -> _T:
-    """Runs `main` on a new event loop. The event that it is given is set by Ctrl-C or SIGTERM."""
-    stop = asyncio.Event()
+class Stop(asyncio.Event):
+    """Set by Ctrl-C or SIGTERM. `at_once` is set with it, except by a first SIGTERM, which leaves time to drain."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.at_once = asyncio.Event()
+
+
+def run_until_stopped(main: Callable[[Stop], Coroutine[Any, Any, _T]]) -> _T:
+    """Runs `main` on a new event loop."""
+    stop = Stop()
     with asyncio.Runner(loop_factory=new_loop) as runner:
         loop = runner.get_loop()
 
-        def request_stop() -> None:
+        def hurry() -> None:
+            loop.call_soon_threadsafe(stop.at_once.set)
             loop.call_soon_threadsafe(stop.set)
 
-        with on_interrupt(request_stop):
+        def terminate(number: int, frame: object) -> None:
+            signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGINT))
+            loop.call_soon_threadsafe(stop.set)
+
+        with on_interrupt(hurry):
+            signal.signal(signal.SIGTERM, terminate)
             return runner.run(main(stop))
 
 

@@ -35,6 +35,7 @@ class RefereeClock:
         self._ticked = monotonic()
         self._at_tick = 0.0
         self.last_long_stall = float("-inf")
+        self.lost = 0.0
 
     def now(self) -> float:
         return self._at_tick + min(self._monotonic() - self._ticked, self._MAX_GAP)
@@ -43,6 +44,7 @@ class RefereeClock:
         real = self._monotonic()
         gap, self._ticked = real - self._ticked, real
         self._at_tick += min(gap, self._MAX_GAP)
+        self.lost += max(0.0, gap - self._MAX_GAP)
         if gap > self._LONG_STALL:
             self.last_long_stall = self._at_tick
         return self._at_tick

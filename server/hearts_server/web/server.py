@@ -9,6 +9,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from hearts_server.system import ports
+from hearts_server.system.tls import Tls
 
 
 class _Server(uvicorn.Server):
@@ -18,16 +19,23 @@ class _Server(uvicorn.Server):
 
 
 @asynccontextmanager
-async def web_server(app: ASGIApp, listener: socket.socket) -> AsyncIterator[str]:
+async def web_server(app: ASGIApp, listener: socket.socket, tls: Tls | None = None) -> AsyncIterator[str]:
     """Yields the address at which this machine reaches the site."""
     config = uvicorn.Config(
-        app, log_config=None, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=1
+        app,
+        log_config=None,
+        log_level="error",
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=1,
+        ssl_certfile=tls.certificate if tls else None,
+        ssl_keyfile=tls.key if tls else None,
     )
     server = _Server(config)
     host, port = listener.getsockname()[:2]
     serving = asyncio.create_task(server.serve([listener]))
     try:
-        yield f"http://{ports.join_address(ports.reachable_host(host), port)}"
+        yield f"{'https' if tls else 'http'}://{ports.join_address(ports.reachable_host(host), port)}"
     finally:
         server.should_exit = True
         await serving

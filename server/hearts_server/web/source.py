@@ -29,9 +29,12 @@ class Source:
 
     def address(self, request: Request) -> str:
         """Where this visitor's bots should dial. A node on all interfaces knows itself only by its loopback address."""
-        host, _, port = self._grpc_address.rpartition(":")
+        scheme, separator, address = self._grpc_address.rpartition("://")
+        host, _, port = address.rpartition(":")
         dialled = _HOST_HEADER.fullmatch(request.headers.get("host", ""))
-        return f"{dialled[1]}:{port}" if dialled and self.needs_code and is_loopback(host) else self._grpc_address
+        if dialled and self.needs_code and is_loopback(host):
+            return f"{scheme}{separator}{dialled[1]}:{port}"
+        return self._grpc_address
 
     async def ladder_names(self) -> list[str]:
         return [ladder.name for ladder in await self._arena.store.ladders.all()]

@@ -138,7 +138,7 @@ async def test_with_no_clock_nobody_times_out(bots):
     assert not prompt.HasField("seconds_left") and not bot.all("welcome")[0].HasField("clock") and not bot.all("fault")
 
 
-async def test_a_flood_of_stray_answers_is_cut_off(bots, monkeypatch):
+async def test_replies_that_pile_up_end_the_stream(bots, monkeypatch):
     monkeypatch.setattr(outbox, "MAX_WAITING_EVENTS", 500)
     async with local_referee(fill=False) as local:
         bot = await bots.connect(local.address)

@@ -5,17 +5,15 @@ from random import Random
 import pytest
 
 from hearts_arena import Round, Rules
-from hearts_arena.v1 import cards_pb2
+from hearts_arena.v1 import referee_pb2
 from hearts_arena.wire import WireView
-from hearts_server.referee.events import ViewWriter
+from hearts_server.referee.prompts import PromptWriter
 from tests.support.games import VARIANTS, deal, random_moves, random_round
 from tests.support.streams import local_referee
 
 
 def on_the_wire(writer, round_, seat):
-    message = cards_pb2.View()
-    writer.write(round_.view(seat), round_.phase == "pass", message)
-    return message
+    return referee_pb2.Prompt.FromString(writer.encode(round_.view(seat), round_.phase == "pass"))
 
 
 @pytest.mark.parametrize("rules", VARIANTS, ids=repr)
@@ -28,7 +26,7 @@ def test_deals_that_differ_only_in_hidden_cards_send_a_seat_the_same_views(rules
         one, other = rng.choice(hands[first]), rng.choice(hands[second])
         swap = {one: other, other: one}
         twins = [Round(hands, rules, number), Round([[swap.get(c, c) for c in hand] for hand in hands], rules, number)]
-        writers = [ViewWriter(), ViewWriter()]
+        writers = [PromptWriter("game", 1), PromptWriter("game", 1)]
 
         def compare(twins=twins, writers=writers, seat=seat):
             assert twins[0].view(seat) == twins[1].view(seat)
@@ -59,11 +57,11 @@ def test_deals_that_differ_only_in_hidden_cards_send_a_seat_the_same_views(rules
 @pytest.mark.parametrize("rules", VARIANTS[::5], ids=repr)
 def test_a_view_survives_the_wire(rules):
     rng = Random(repr(rules))
-    round_, writers = random_round(rng, rules), [ViewWriter() for _ in range(rules.players)]
+    round_, writers = random_round(rng, rules), [PromptWriter("game", 1) for _ in range(rules.players)]
     for _ in random_moves(round_, rng):
         for seat in range(rules.players):
             if (view := round_.view(seat)).legal:
-                received = WireView(on_the_wire(writers[seat], round_, seat), 1.0)
+                received = WireView(on_the_wire(writers[seat], round_, seat).view, 1.0)
                 assert (received, received.voids, received.unseen) == (view, view.voids, view.unseen)
                 assert received.sample(Random(1)).view(0) == view.sample(Random(1)).view(0)
 

@@ -93,7 +93,7 @@ async def test_an_expired_lease_voids_nothing_until_it_is_reaped(store, games):
 async def test_a_node_reaps_only_after_a_full_lease_in_touch_with_redis(store, games):
     await games.claim("node", LADDER, "g", ["owner"])
     await games.renew_lease("node", 0)
-    reaper = Lease(store, seconds=0.5)
+    reaper = Lease(store, lambda: None, seconds=0.5)
     await reaper.renew()
     assert (await held(store))[0] == 1
 

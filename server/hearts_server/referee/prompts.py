@@ -1,0 +1,85 @@
+"""Writes prompts, which are most of what the referee does.
+
+Setting a view's fields one by one cost more than all the rest of a decision. So this uses two facts of protobuf's
+encoding: messages that are joined end to end are merged, and a short field is a tag byte, a length byte and its
+payload. What holds for a whole round is encoded once, each finished trick is added to that, and only the rest is new.
+"""
+
+from functools import lru_cache
+
+from hearts_arena import wire
+from hearts_arena.rules.cards import Card
+from hearts_arena.rules.view import View
+from hearts_arena.v1 import cards_pb2
+from hearts_arena.v1 import referee_pb2 as pb
+
+_V = cards_pb2.View
+_VIEW, _HAND, _LEGAL, _TRICK, _TRICKS, _CARDS = (
+    number << 3 | 2
+    for number in (
+        *(pb.Prompt.VIEW_FIELD_NUMBER, _V.HAND_FIELD_NUMBER, _V.LEGAL_FIELD_NUMBER),
+        *(_V.TRICK_FIELD_NUMBER, _V.TRICKS_FIELD_NUMBER, cards_pb2.Trick.CARDS_FIELD_NUMBER),
+    )
+)
+_FIELD = b"%c%c%b"  # No payload here comes near the 127 bytes that one length byte can count.
+_LEADERS = [cards_pb2.Trick(leader=seat).SerializeToString() for seat in range(6)]
+# The card numbers of every value of each byte of a mask.
+_B0, _B1, _B2, _B3, _B4, _B5, _B6 = (
+    [bytes([start + bit + 1 for bit in range(8) if value >> bit & 1]) for value in range(256)]
+    for start in range(0, 52, 8)
+)
+
+
+class PromptWriter:
+    """Writes one seat's prompts. It reads only the `View`, so it cannot tell more than the seat may know."""
+
+    __slots__ = ("_game_id", "_known", "_passing", "_round", "_seed", "_tricks")
+
+    def __init__(self, game_id: str, seed: int) -> None:
+        self._game_id, self._seed = game_id, seed
+        self._round, self._passing, self._known, self._tricks = -1, False, b"", 0
+
+    def encode(self, view: View, passing: bool) -> bytes:
+        """A `Prompt`, short of its decision id and its time."""
+        if view._round_number != self._round or passing != self._passing:
+            self._round, self._passing, self._tricks = view._round_number, passing, 0
+            self._known = self._round_facts(view, passing)
+        for finished in view._tricks[self._tricks :]:
+            trick = _trick(_TRICKS, finished._leader or 0, finished._cards)
+            self._known += _FIELD % (_VIEW, len(trick), trick)
+            self._tricks += 1
+        hand = _numbers(view._hand)
+        legal = hand if view._legal == view._hand else _numbers(view._legal)
+        now = _FIELD % (_HAND, len(hand), hand) + _FIELD % (_LEGAL, len(legal), legal)
+        now += _score(view._points, view._hearts_broken)
+        if not passing:
+            now += _trick(_TRICK, view._leader or 0, view._trick)
+        return self._known + _FIELD % (_VIEW, len(now), now)
+
+    def _round_facts(self, view: View, passing: bool) -> bytes:
+        facts = cards_pb2.View(
+            seat=view.seat,
+            rules=wire.rules_message(view.rules),
+            round_number=view.round_number,
+            passed=wire.numbers(view.passed),
+            received=wire.numbers(view.received),
+            pass_offset=view.pass_offset,
+            totals=view.totals,
+        )
+        decision = pb.DECISION_PASS if passing else pb.DECISION_PLAY
+        return pb.Prompt(game_id=self._game_id, seed=self._seed, decision=decision, view=facts).SerializeToString()
+
+
+def _numbers(mask: int) -> bytes:
+    b0, b1, b2, b3, b4, b5, b6 = mask.to_bytes(7, "little")
+    return _B0[b0] + _B1[b1] + _B2[b2] + _B3[b3] + _B4[b4] + _B5[b5] + _B6[b6]
+
+
+def _trick(tag: int, leader: int, cards: tuple[Card, ...]) -> bytes:
+    trick = _LEADERS[leader] + _FIELD % (_CARDS, len(cards), bytes([card.id + 1 for card in cards]))
+    return _FIELD % (tag, len(trick), trick)
+
+
+@lru_cache(maxsize=4096)
+def _score(points: tuple[int, ...], hearts_broken: bool) -> bytes:
+    return cards_pb2.View(points=points, hearts_broken=hearts_broken).SerializeToString()

@@ -1,0 +1,104 @@
+"""The backup file: gzipped JSON Lines, with a header, pieces of keys, and a trailer. docs/operating.md has the format.
+
+It holds plain values and not Redis's own dumps, so that it loads into any version of Redis or Valkey.
+"""
+
+import base64
+import gzip
+import json
+import time
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hearts_arena.errors import UserError
+
+FORMAT = 1
+MAX_LINE_BYTES = 16 << 20  # A piece is kept to about a tenth of this.
+_KIND = "hearts-arena backup"
+_GZIP = 16 + zlib.MAX_WBITS
+# How many values make one item of each type. An entry of a stream is its id, then its fields and values.
+ITEM_SIZES = {"string": 1, "list": 1, "set": 1, "hash": 2, "zset": 2, "stream": None}
+
+
+class Piece(NamedTuple):
+    """Part of one key, to be added to the parts before it. `key` has no prefix."""
+
+    key: str
+    type: str
+    items: list[list[bytes]]
+
+
+class Writer:
+    """Each method returns the next bytes of the file."""
+
+    def __init__(self) -> None:
+        self._compressor = zlib.compressobj(level=3, wbits=_GZIP)
+        self._pieces = 0
+
+    def header(self) -> bytes:
+        return self._line({"kind": _KIND, "format": FORMAT, "created": int(time.time())})
+
+    def pieces(self, pieces: list[Piece]) -> bytes:
+        self._pieces += len(pieces)
+        return b"".join(
+            self._line({"key": key, "type": kind, "items": [list(map(_encoded, item)) for item in items]})
+            for key, kind, items in pieces
+        )
+
+    def trailer(self) -> bytes:
+        return self._line({"pieces": self._pieces}) + self._compressor.flush()
+
+    def _line(self, value: object) -> bytes:
+        return self._compressor.compress(json.dumps(value, separators=(",", ":")).encode() + b"\n")
+
+
+def read_pieces(path: Path) -> Iterator[Piece]:
+    """Raises `UserError`, at the latest after the last piece, unless the file is whole."""
+    try:
+        with path.open("rb") as raw:
+            is_zipped = raw.read(2) == b"\x1f\x8b"  # Some browsers unpack what they download.
+        with gzip.open(path) if is_zipped else path.open("rb") as file:
+            lines = filter(bytes.strip, iter(lambda: file.readline(MAX_LINE_BYTES), b""))
+            _check_header(path, next(lines, b""))
+            for count, data in enumerate(map(json.loads, lines)):
+                if "pieces" in data:
+                    if data["pieces"] != count or next(lines, None) is not None:
+                        raise ValueError("its pieces do not add up")
+                    return
+                yield _piece(data)
+        raise EOFError
+    except EOFError:
+        raise UserError(f"{path} is cut short: copy it again, or use an earlier backup") from None
+    except (gzip.BadGzipFile, zlib.error, ValueError, LookupError, TypeError, RecursionError) as error:
+        raise UserError(f"{path} is damaged ({error!s:.100}): copy it again, or use an earlier backup") from None
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _check_header(path: Path, line: bytes) -> None:
+    header = json.loads(line) if _KIND.encode() in line[:100] else None
+    if not isinstance(header, dict):
+        raise UserError(f"{path} is no backup that `hearts admin backup` wrote")
+    if header["format"] != FORMAT:
+        raise UserError(f"{path} has format {header['format']!r:.20}, and this Hearts Arena reads {FORMAT}: upgrade it")
+
+
+def _piece(data: dict[str, Any]) -> Piece:
+    piece = Piece(data["key"], data["type"], [list(map(_decoded, item)) for item in data["items"]])
+    size = ITEM_SIZES[piece.type]
+    is_whole = all(len(item) == size if size else len(item) % 2 and len(item) > 1 for item in piece.items)
+    if not (isinstance(piece.key, str) and piece.items and is_whole):
+        raise ValueError("a piece is incomplete")
+    return piece
+
+
+def _encoded(value: bytes) -> str | list[str]:
+    if value.isascii() and value.decode().isprintable():
+        return value.decode()
+    return [base64.b64encode(value).decode()]
+
+
+def _decoded(value: str | list[str]) -> bytes:
+    return value.encode() if isinstance(value, str) else base64.b64decode(value[0], validate=True)

@@ -1,0 +1,37 @@
+"""A server's log: one line for each event, with its facts as named fields.
+
+Give the facts in `extra`. None may be a token, a join code or a password.
+"""
+
+import json
+import logging
+from datetime import UTC, datetime
+
+_STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
+
+
+class _Formatter(logging.Formatter):
+    """Values are written as JSON either way, so a name can neither start a new line nor steer a terminal."""
+
+    def __init__(self, as_json: bool) -> None:
+        super().__init__()
+        self._as_json = as_json
+
+    def format(self, record: logging.LogRecord) -> str:
+        at = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        level, event = record.levelname.lower(), record.getMessage()
+        facts = {name: value for name, value in vars(record).items() if name not in _STANDARD}
+        if record.exc_info:
+            facts["traceback"] = self.formatException(record.exc_info)
+        if self._as_json:
+            return json.dumps({"time": at, "level": level, "event": event, **facts}, default=str)
+        pairs = (f"{name}={json.dumps(value, default=str)}" for name, value in facts.items())
+        return " ".join([at, level, json.dumps(event)[1:-1], *pairs])
+
+
+def log_to_stderr(as_json: bool = False, level: int = logging.INFO) -> None:
+    """`level` is for our own events. Of the libraries', only warnings are shown."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter(as_json))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.getLogger("hearts_server").setLevel(level)

@@ -1,0 +1,69 @@
+"""What must hold after any run of faults."""
+
+import signal
+from collections import Counter
+from contextlib import suppress
+
+from tests.support.commands import hearts_json, is_alive
+from tests.support.waiting import until
+
+RESUME_SECONDS = 15
+
+
+def audit(site, resume_times):
+    """Sends everyone home, and returns the run's figures and a list of what is wrong."""
+    site.note_processes()
+    bots = site.bots + site.victims
+    for bot in bots:
+        bot.running.signal(signal.SIGINT)
+    problems = [f"{bot.name} did not leave cleanly" for bot in bots if bot.running.process.wait(120)]
+    problems += _ratings(site)
+    for node in site.nodes:
+        node.running.signal(signal.SIGTERM)
+    problems += ["a node did not end cleanly" for node in site.nodes if node.running.process.wait(120)]
+    if orphans := list(filter(is_alive, site.known_processes)):
+        problems.append(f"processes were orphaned: {orphans}")
+
+    results = site.results()
+    times_logged = Counter(result.game_id for result in results)
+    told = {game["id"] for bot in bots for run in bot.runs for game in run.json_lines}
+    problems += [f"game {game} was rated, and is lost" for game in told - times_logged.keys()]
+    problems += [f"game {game} is logged {times} times" for game, times in times_logged.items() if times > 1]
+    problems += _penalties(site, results)
+    problems += [f"play took {took:.1f} s to resume" for took in resume_times if took > RESUME_SECONDS]
+    figures = {"games": len(results), "told rated": len(told), "slowest resume": round(max(resume_times, default=0), 1)}
+    return figures, problems
+
+
+def _ratings(site):
+    """With the upload retired, play ends, and the nodes can be compared."""
+    problems = []
+    if site.has_upload:
+        site.as_organiser("retire", "starter", "--owner", "uploader")
+
+    def claimed():
+        return site.ask_store(lambda store: store.db.redis.exists(store.db.keys.claims, store.db.keys.holders))
+
+    def nodes_agree():
+        standings = [hearts_json("ladder", "--server", node.running.grpc) for node in site.nodes]
+        return all(each == standings[0] and each["games"] == site.games() for each in standings)
+
+    for holds, problem in ((lambda: not claimed(), "seats stay claimed"), (nodes_agree, "the nodes' standings differ")):
+        problems.append(problem)
+        with suppress(AssertionError):
+            until(holds)
+            problems.pop()
+    if corrected := site.admin("rebuild")["corrected"]:
+        problems.append(f"{corrected} ratings differ from a rebuild")
+    return problems
+
+
+def _penalties(site, results):
+    directory = site.ask_store(lambda store: store.ladders.directory(site.ladder.id))
+    names = {version.id: directory.bots[version.bot].name for version in directory.versions.values()}
+    return [
+        f"{names[seat.version]} was penalised in game {result.game_id}"
+        for result in results
+        for seat in result.seats
+        if (seat.faults or seat.forfeited) and not names[seat.version].startswith("victim")
+    ]

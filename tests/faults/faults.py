@@ -1,0 +1,79 @@
+"""The things that go wrong. Each mends what it broke before it returns. The sleeps are the faults' own lengths."""
+
+import signal
+import time
+
+from hearts_server.ladder.lease import LEASE_SECONDS
+from tests.support.waiting import until
+
+
+def _a_busy_node(site):
+    tables = {node["address"]: node["tables"] for node in site.admin("status")["nodes"]}
+    return site.rng.choices(site.nodes, [0.01 + tables.get(node.relay.address, 0) for node in site.nodes])[0]
+
+
+def kill_node(site):
+    """Returns the seconds until every bot was making moves again."""
+    node = _a_busy_node(site)
+    site.note_processes()
+    node.running.signal(signal.SIGKILL)
+    died = time.monotonic()
+    node.running.process.wait()
+    # More moves than the prompts that were already on their way.
+    marks = [bot.decisions + 2 * 64 for bot in site.bots]
+    until(lambda: all(bot.decisions > mark for bot, mark in zip(site.bots, marks, strict=True)))
+    resumed = time.monotonic() - died
+    node.start()
+    return resumed
+
+
+def freeze_node(site):
+    node = _a_busy_node(site)
+    node.running.signal(signal.SIGSTOP)
+    time.sleep(LEASE_SECONDS + site.rng.uniform(1.5, 3))
+    node.running.signal(signal.SIGCONT)
+
+
+def restart_redis(site):
+    server = site.redises.servers[site.redises.primary]
+    server.kill()
+    server.start()
+    until(site.redises.are_whole)
+
+
+def lose_replies(site):
+    """Of a settlement and of a claim, each of which has then happened without its node knowing."""
+    relay = site.redises.relays[site.redises.primary]
+    for marker in (b":record:", b":voided:"):
+        relay.lose_reply_to, lost = marker, relay.lost_replies
+        until(lambda: relay.lost_replies > lost)  # noqa: B023
+
+
+def fail_over(site):
+    redises = site.redises
+    until(redises.are_whole)
+    old = redises.primary
+    redises.servers[old].kill()
+    until(lambda: redises.primary != old)
+    redises.servers[old].start("--replicaof", "127.0.0.1", redises.relays[1 - old].port)
+    until(redises.are_whole)
+
+
+def cut_bots(site):
+    _a_busy_node(site).relay.cut()
+
+
+def stall_bot(site):
+    victim = site.rng.choice(site.victims)
+    victim.running.signal(signal.SIGSTOP)
+    time.sleep(site.rng.uniform(1, 3))
+    victim.running.signal(signal.SIGCONT)
+
+
+def kill_bot(site):
+    victim = site.rng.choice(site.victims)
+    victim.running.signal(signal.SIGKILL)
+    victim.start()
+
+
+ALL = (kill_bot, freeze_node, kill_node, restart_redis, lose_replies, fail_over, cut_bots, stall_bot)

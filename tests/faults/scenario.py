@@ -1,0 +1,38 @@
+"""A seeded run of faults, from start to audit."""
+
+from collections import Counter
+from contextlib import ExitStack
+from random import Random
+
+from hearts_server.errors import Unavailable
+from tests.faults.audit import audit
+from tests.faults.site import Site
+from tests.support.waiting import until
+
+_GAMES_BETWEEN_FAULTS = 10
+
+
+def run(folder, seed, plan, *, games=0, tell=lambda text: None, nodes=3, bots=12, victims=2, **options):
+    """`plan` is the faults in order. The seed fixes their targets and lengths, though not how the games fall."""
+    with ExitStack() as stack:
+        site = Site(folder, stack, Random(seed), nodes=nodes, bots=bots, victims=victims, **options)
+        until(lambda: sum(node["tables"] > 0 for node in site.admin("status")["nodes"]) == nodes, patience=120)
+        resume_times = []
+        for number, fault in enumerate(plan, 1):
+            played = _wait_for_games(site, _wait_for_games(site, 0) + _GAMES_BETWEEN_FAULTS)
+            tell(f"{number:3} {fault.__name__:14} after {played:,} games")
+            if (resumed := fault(site)) is not None:
+                resume_times.append(resumed)
+        _wait_for_games(site, max(games, _wait_for_games(site, 0) + _GAMES_BETWEEN_FAULTS), patience=1800)
+        figures, problems = audit(site, resume_times)
+    return figures | {"faults": dict(Counter(fault.__name__ for fault in plan))}, problems
+
+
+def _wait_for_games(site, games, patience=90):
+    def enough():
+        try:
+            return [played for played in [site.games()] if played >= games]
+        except Unavailable:
+            return None
+
+    return until(enough, patience)[0]

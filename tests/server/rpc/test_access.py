@@ -1,0 +1,116 @@
+"""Who may call what, and what happens to a token's streams when it goes."""
+
+import grpc
+import pytest
+from google.protobuf import descriptor_pool, message_factory
+from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
+
+from hearts_arena.v1 import admin_pb2, bots_pb2, ladder_pb2, referee_pb2
+from tests.support.ladders import quick_ladder
+from tests.support.streams import join, silent
+
+ROLES = ("nobody", "a wrong token", "a revoked token", "the owner", "another owner", "the organiser")
+ANYONE = set(ROLES)
+ACCOUNTS = {"the owner", "another owner", "the organiser"}
+ADAS = {"the owner", "the organiser"}
+ORGANISER = {"the organiser"}
+BOT = bots_pb2.BotName(owner="ada", bot="bot")
+
+# Each RPC, who gets past its check, and a request. An RPC that is missing here fails the test.
+ACCESS = {
+    "RefereeService/Play": (
+        {"the owner", "another owner"},
+        referee_pb2.PlayRequest(hello={"bot": "bot", "capacity": 0}),
+    ),
+    "LadderService/Join": (ANYONE, None),
+    "LadderService/GetStandings": (ANYONE, None),
+    "LadderService/GetRecord": (ANYONE, None),
+    "LadderService/ListGames": (ANYONE, None),
+    "BotService/SubmitBot": (ADAS, bots_pb2.SubmitBotRequest(header={"name": BOT})),
+    "BotService/GetHosting": (ACCOUNTS, None),
+    "BotService/ListVersions": (ADAS, bots_pb2.ListVersionsRequest(name=BOT)),
+    "BotService/ActivateVersion": (ADAS, bots_pb2.ActivateVersionRequest(name=BOT, number=1)),
+    "BotService/RetireBot": (ADAS, bots_pb2.RetireBotRequest(name=BOT)),
+    "BotService/ListLogs": (ADAS, bots_pb2.ListLogsRequest(name=BOT)),
+    "AdminService/UpdateLadder": (ORGANISER, None),
+    "AdminService/RebuildRatings": (ORGANISER, None),
+    "AdminService/GetStatus": (ORGANISER, None),
+    "AdminService/CreateBackup": (ORGANISER, None),
+    "AdminService/IssueToken": (ORGANISER, admin_pb2.IssueTokenRequest(owner="gone")),
+    "AdminService/RevokeToken": (ORGANISER, admin_pb2.RevokeTokenRequest(owner="gone")),
+    "LadderService/ReplaceToken": (ACCOUNTS, None),  # Last, since it spends the tokens.
+}
+
+
+async def call(address, name, token, request=None):
+    """Returns the status and the responses of any kind of RPC. On the wire they are all streams."""
+    method = descriptor_pool.Default().FindMethodByName(f"hearts_arena.v1.{name.replace('/', '.')}")
+    async with grpc.aio.insecure_channel(address) as channel:
+        metadata = [("authorization", f"Bearer {token}")] if token else []
+        sent = [b"" if request is None else request.SerializeToString()]
+        stream = channel.stream_stream(f"/hearts_arena.v1.{name}")(iter(sent), metadata=metadata)
+        try:
+            return grpc.StatusCode.OK, [
+                message_factory.GetMessageClass(method.output_type).FromString(r) async for r in stream
+            ]
+        except grpc.RpcError as error:
+            return error.code(), []
+
+
+async def served_rpcs(address):
+    async with grpc.aio.insecure_channel(address) as channel:
+        asked = iter([reflection_pb2.ServerReflectionRequest(list_services="")])
+        (listed,) = [
+            each async for each in reflection_pb2_grpc.ServerReflectionStub(channel).ServerReflectionInfo(asked)
+        ]
+    names = [each.name for each in listed.list_services_response.service if not each.name.startswith("grpc.")]
+    services = map(descriptor_pool.Default().FindServiceByName, names)
+    return {f"{service.name}/{method.name}" for service in services for method in service.methods}
+
+
+async def test_every_rpc_checks_who_calls(start_node, tmp_path):
+    async with start_node() as node:
+        assert await served_rpcs(node.grpc) == ACCESS.keys()
+        organiser = (tmp_path / "data/admin-token").read_text().strip()
+        tokens = ["", "hearts" + "0" * 40, *[await join(node.grpc, name) for name in ("gone", "ada", "eve")], organiser]
+        await call(node.grpc, "AdminService/RevokeToken", organiser, admin_pb2.RevokeTokenRequest(owner="gone"))
+        for name, (allowed, request) in ACCESS.items():
+            for role, token in zip(ROLES, tokens, strict=True):
+                status, _ = await call(node.grpc, name, token, request)
+                refusal = grpc.StatusCode.PERMISSION_DENIED if role in ACCOUNTS else grpc.StatusCode.UNAUTHENTICATED
+                if role in allowed:
+                    assert status.name not in ("PERMISSION_DENIED", "UNAUTHENTICATED", "UNKNOWN"), (name, role)
+                else:
+                    assert status is refusal, (name, role)
+
+
+@pytest.mark.parametrize(
+    "method", ["LadderService/ReplaceToken", "AdminService/IssueToken", "AdminService/RevokeToken"]
+)
+async def test_a_token_that_goes_ends_its_streams_on_every_node(store, start_node, bots, tmp_path, method):
+    await quick_ladder(store)
+    async with start_node() as first, start_node() as second:
+        ada = await bots.join_and_connect(first.grpc, "ada", policy=silent)
+        bystander = await bots.join_and_connect(first.grpc, "bob", policy=silent)
+        await ada.nth("prompt")
+        token = ada.token if "Replace" in method else (tmp_path / "data/admin-token").read_text().strip()
+        request = ladder_pb2.ReplaceTokenRequest() if "Replace" in method else admin_pb2.IssueTokenRequest(owner="ADA")
+        _, (response,) = await call(second.grpc, method, token, request)
+        assert await ada.ended() == (grpc.StatusCode.UNAUTHENTICATED, "this token has been replaced or revoked")
+        assert (await (await ada.connect()).ended())[0] is grpc.StatusCode.UNAUTHENTICATED
+        assert bystander.status is None and response.owner == "ada"
+        if "Revoke" not in method:
+            assert (await bots.connect(first.grpc, token=response.token)).all("welcome")
+
+
+async def test_a_replaced_organisers_token_is_not_revived_by_its_file(start_node, tmp_path):
+    file = tmp_path / "data/admin-token"
+    async with start_node() as node:
+        old = file.read_text().strip()
+        _, (new,) = await call(node.grpc, "LadderService/ReplaceToken", old)
+    async with start_node() as node:
+        statuses = [
+            (await call(node.grpc, "AdminService/GetStatus", t))[0].name
+            for t in (old, new.token, file.read_text().strip())
+        ]
+    assert statuses == ["UNAUTHENTICATED", "OK", "OK"]

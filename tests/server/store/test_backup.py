@@ -1,0 +1,122 @@
+import gzip
+import json
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from hearts_arena import read_records
+from hearts_arena.errors import UserError
+from hearts_server.store.backup import backup, restore
+from hearts_server.store.backup_file import read_pieces
+from hearts_server.store.database import Database
+from hearts_server.store.store import open_store
+from hearts_server.workbench.verification import verify
+from tests.support.commands import ROOT, hearts, hearts_json, refusal
+from tests.support.waiting import until
+
+FIXTURES = ROOT / "tests/fixtures"
+BACKUP = FIXTURES / "backup-format-1.gz"
+
+
+@pytest.fixture
+async def empty(redis_url, prefix):
+    db = Database(redis_url, f"{prefix}-empty")
+    yield db
+    await db.aclose()
+
+
+def test_a_backup_taken_while_games_run_is_consistent(processes):
+    node = processes.serve()
+    token = hearts_json("join", "Zoë", "--server", node.grpc)["token"]
+    bot = processes.start("connect", "house:low", "--tables", 64, "--json")
+    until(lambda: hearts_json("ladder")["games"] > 5)
+    hearts("admin", "backup", "copy.gz", "--data", "data", "--server", node.grpc)
+    assert "already exists" in refusal("admin", "backup", "copy.gz", "--data", "data", "--server", node.grpc)
+    games = hearts_json("admin", "restore", "copy.gz", "--data", "second")["games"]
+    assert "data here already" in refusal("admin", "restore", "copy.gz", "--data", "second")
+    server = ("--server", processes.serve("--data", "second").grpc)
+    rebuilt = hearts_json("admin", "rebuild", "--data", "data", *server)
+    assert (rebuilt["games"], rebuilt["corrected"]) == (games, 0) and games > 5
+    hearts("verify", bot.json_lines[0]["id"], *server)
+    hearts("connect", "house:low", "--games", 1, "--token", token, *server)
+    assert Path("copy.gz").stat().st_mode & 0o077 == 0
+
+
+def test_the_backup_of_format_1_restores_whole(processes):
+    expected = json.loads((FIXTURES / "backup-format-1.json").read_text())
+    hearts("admin", "restore", BACKUP, "--data", "data")
+    login = ("--server", processes.serve("--no-uploads").grpc, "--token", expected["token"])
+    for kind, command in (("standings", ["ladder"]), ("versions", ["versions", "starter"])):
+        for found, row in zip(hearts_json(*command, *login)[kind], expected[kind], strict=True):
+            assert found.items() >= row.items()
+    hearts("records", "--output", "all.jsonl", *login)
+    assert sorted(Path("all.jsonl").read_text().splitlines()) == sorted(
+        (FIXTURES / "records-format-1.jsonl").read_text().splitlines()
+    )
+
+
+def test_the_records_of_format_1_open_and_verify():
+    records = list(read_records(FIXTURES / "records-format-1.jsonl"))
+    for record in records:
+        verify(record)
+    assert any(record.forfeits for record in records) and any(record.faults for record in records)
+
+
+async def test_a_restored_server_backs_up_to_the_same_pieces_with_its_upload_intact(empty, redis_url, prefix):
+    await restore(empty, BACKUP)
+    Path("again.gz").write_bytes(b"".join([part async for part in backup(empty)]))
+    pieces = [
+        {(key, tuple(item)) for key, _, items in read_pieces(path) for item in items}
+        for path in (BACKUP, Path("again.gz"))
+    ]
+    assert pieces[0] == pieces[1]
+    async with open_store(redis_url, f"{prefix}-empty") as store:
+        (ladder,) = await store.ladders.all()
+        versions = (await store.ladders.directory(ladder.id)).versions.values()
+        (upload,) = [version for version in versions if version.kind == "uploaded"]
+        assert (await store.uploads.fetch(ladder.id, upload.id, Path("archive"))).size == Path("archive").stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda data: data[: len(data) // 2], "cut short"),
+        (lambda data: data[:-6] + b"oops" + data[-2:], "damaged"),
+        (lambda data: b"", "no backup"),
+        (lambda data: gzip.decompress(data).replace(b'"format":1', b'"format":2', 1), "format 2.*upgrade"),
+        (lambda data: gzip.decompress(data).rpartition(b'{"pieces"')[0], "cut short"),
+        (lambda data: b"\n".join(gzip.decompress(data).splitlines()[::2] + [b'{"pieces":0}']), "damaged"),
+    ],
+)
+async def test_a_bad_file_is_refused_and_nothing_is_written(empty, change, cause):
+    Path("bad").write_bytes(change(BACKUP.read_bytes()))
+    with pytest.raises(UserError, match=cause):
+        await restore(empty, Path("bad"))
+    assert await empty.redis.keys(f"{empty.keys.prefix}*") == []
+
+
+def test_a_backup_that_was_unpacked_on_the_way_reads_the_same():
+    Path("plain").write_bytes(b"\xef\xbb\xbf" + gzip.decompress(BACKUP.read_bytes()).replace(b"\n", b"\r\n\r\n"))
+    assert list(read_pieces(Path("plain"))) == list(read_pieces(BACKUP))
+
+
+def test_any_damage_is_a_plain_error():
+    rng, text, refused = Random(0), gzip.decompress(BACKUP.read_bytes()), 0
+    for _ in range(200):
+        at = rng.randrange(len(text))
+        Path("bad").write_bytes(text[:at] + rng.choice([b"[", b'"', b"]]", b"null", b"\xff", b"\n"]) + text[at + 2 :])
+        try:
+            list(read_pieces(Path("bad")))
+        except UserError:
+            refused += 1
+    assert refused > 100
+
+
+async def test_an_unfinished_restore_keeps_nodes_out_and_can_be_run_again(empty, redis_url, prefix):
+    games = await restore(empty, BACKUP)
+    await empty.redis.set(empty.keys.format, "restoring")
+    with pytest.raises(UserError, match="has not finished"):
+        async with open_store(redis_url, f"{prefix}-empty"):
+            pass
+    assert await restore(empty, BACKUP) == games == await empty.redis.hlen(empty.keys.games)

@@ -1,0 +1,69 @@
+"""Real Redis servers and Sentinels on loopback, and certificates for them and for nodes."""
+
+import socket
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import redis
+
+from hearts_server.store.private_redis import find_server
+from hearts_server.system.processes import start_child, stop_child
+from tests.support.waiting import until
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def certificate(folder, name="server"):
+    """A self-signed certificate for 127.0.0.1, and its key."""
+    paths = Path(folder, f"{name}.pem"), Path(folder, f"{name}.key")
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=test"
+    extras = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", paths[0], "-keyout", paths[1]]
+    subprocess.run([*command.split(), *extras], capture_output=True, check=True)
+    return paths
+
+
+class RedisServer:
+    """`settings` are lines of its configuration. `tls` is a certificate and its key."""
+
+    def __init__(self, folder, *settings, password=None, tls=None, sentinel=False, program=None):
+        self.folder, self.port = Path(folder), free_port()
+        self.folder.mkdir(parents=True)
+        self._command = [program or find_server(), "redis.conf", *["--sentinel"] * sentinel]
+        lines = ["bind 127.0.0.1", f"port {0 if tls else self.port}", *settings]
+        lines += [f'requirepass "{password}"'] * bool(password)
+        lines += [] if sentinel else ["repl-diskless-sync-delay 0", *[f'masterauth "{password}"'] * bool(password)]
+        if tls:
+            lines += [f"tls-port {self.port}", "tls-replication yes", "tls-auth-clients no"]
+            lines += [f"tls-cert-file {tls[0]}", f"tls-key-file {tls[1]}", f"tls-ca-cert-file {tls[0]}"]
+        (self.folder / "redis.conf").write_text("\n".join(lines) + "\n")
+        scheme, query = ("rediss", f"?ssl_ca_certs={tls[0]}") if tls else ("redis", "")
+        self.client = redis.Redis.from_url(f"{scheme}://127.0.0.1:{self.port}{query}", password=password, protocol=2)
+        self.start()
+
+    def start(self, *arguments):
+        with (self.folder / "log").open("ab") as log:
+            self.process = start_child([*self._command, *map(str, arguments)], cwd=self.folder, stdout=log, stderr=log)
+        until(self._answers)
+
+    def kill(self):
+        stop_child(self.process, patience=0)
+
+    def has_replica(self):
+        return self.client.info("replication").get("slave0", {}).get("state") == "online"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *failure):
+        self.kill()
+        self.client.close()
+
+    def _answers(self):
+        assert self.process.poll() is None, (self.folder / "log").read_text()
+        with suppress(redis.ConnectionError):
+            return self.client.ping()
+        return False
