@@ -1,0 +1,28 @@
+"""Many bots on one node for a long time: `python -m tests.benchmarks.soak [--bots 1000] [--minutes 20]`.
+
+Each bot has a connection and an owner of its own, and takes one game at a time. It needs Linux, for /proc.
+"""
+
+import argparse
+import time
+
+from tests.benchmarks.speed.served import resident_kib, stage
+from tests.support.commands import hearts_json
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--bots", type=int, default=1000)
+parser.add_argument("--minutes", type=int, default=20)
+options = parser.parse_args()
+
+with stage() as on:
+    on.serve().swarm(options.bots, 1)
+    print("minute  games  decisions  faults  node MiB")
+    for minute in range(1, options.minutes + 1):
+        time.sleep(60)
+        decisions, _, faults = on.counts()
+        print(
+            f"{minute:6} {on.games():6} {decisions:10} {faults:7} {resident_kib(on.server.pid) / 1024:9.1f}", flush=True
+        )
+    rows = hearts_json("ladder", "--server", on.server.grpc)["standings"]
+    games = sorted(row["games"] for row in rows if row["owner"] != "house")
+    print(f"{len(games)} bots have from {games[0]} to {games[-1]} games each.")

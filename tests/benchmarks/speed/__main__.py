@@ -1,0 +1,85 @@
+"""Measures each speed target beside its baseline: `./run benchmark [GROUP...] [--repeats 3] [--seconds 6]`.
+
+Within a group the measurements take turns, and each figure is the median of its repeats. It needs Linux, for /proc.
+"""
+
+import argparse
+import operator
+from collections import defaultdict
+from statistics import median
+
+from tests.benchmarks.speed import local, served
+
+AT_LEAST, AT_MOST = (">=", operator.ge), ("<=", operator.le)
+
+# For each group: what to measure, then rows of (work, figure, baseline, target for figure / baseline).
+GROUPS = {
+    "network": (
+        [served.bare_grpc, served.ladder, served.referee, served.one_table, local.play],
+        [
+            ("Rated ladder, 256 tables: decisions/s vs bare gRPC", "ladder rate", "bare rate", AT_LEAST, 5),
+            ("  node CPU us/decision vs bare server's", "ladder cpu", "bare cpu", AT_MOST, 0.25),
+            ("  decisions/s vs hearts referee", "ladder rate", "referee rate", AT_LEAST, 0.85),
+            ("  node's CPU vs Redis's, ms/game", "ladder game cpu", "redis game cpu", AT_LEAST, 30),
+            ("One table: decisions/s vs bare gRPC", "one table rate", "bare rate", AT_LEAST, 0.5),
+            ("hearts play: decisions/s vs bare gRPC", "play rate", "bare rate", AT_LEAST, 20),
+        ],
+    ),
+    "local": (
+        [local.rounds, local.compare, local.start_up],
+        [
+            ("Random rounds/s vs OpenSpiel", "rounds rate", "openspiel rate", AT_LEAST, 1),
+            ("hearts compare: games/s on 2 cores vs 1", "compare 2", "compare 1", AT_LEAST, 1.7),
+            ("hearts --help, seconds", "help seconds", None, AT_MOST, 0.3),
+            ("hearts play of one game, seconds", "play seconds", None, AT_MOST, 0.6),
+        ],
+    ),
+    "scale": (
+        [served.many_tables, served.many_bots, served.many_games],
+        [
+            ("2,560 tables vs 256: CPU us/decision", "2560 tables cpu", "256 tables cpu", AT_MOST, 1.5),
+            ("  ms for a page of standings", "2560 tables page", "256 tables page", AT_MOST, 1.5),
+            ("1,000 bots vs 100: CPU us/decision", "1000 bots cpu", "100 bots cpu", AT_MOST, 1.5),
+            ("  ms for a page of standings", "1000 bots page", "100 bots page", AT_MOST, 1.5),
+            ("1,000,000 games vs 100,000: CPU us/decision", "1000000 games cpu", "100000 games cpu", AT_MOST, 1.5),
+            ("  ms for a page of standings", "1000000 games page", "100000 games page", AT_MOST, 1.5),
+        ],
+    ),
+    "memory": (
+        [served.memory],
+        [
+            ("KiB for a running table", "table kib", None, AT_MOST, 100),
+            ("KiB for an idle bot", "bot kib", None, AT_MOST, 200),
+        ],
+    ),
+}
+
+
+def number(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=6, help="how long each rate is measured for")
+    options = parser.parse_args()
+    if unknown := set(options.groups) - set(GROUPS):
+        parser.error(f"no such group: {', '.join(unknown)}")
+    print(f"{'':52} {'figure':>9} {'baseline':>9} {'ratio':>6}  target")
+    for group in options.groups or GROUPS:
+        measurements, rows = GROUPS[group]
+        figures = defaultdict(list)
+        for measure in measurements * options.repeats:
+            for name, value in measure(options.seconds).items():
+                figures[name].append(value)
+        for work, name, baseline_name, (sign, holds), target in rows:
+            figure, baseline = median(figures[name]), median(figures[baseline_name]) if baseline_name else 1
+            beside = f"{number(baseline):>9} {number(figure / baseline):>6}" if baseline_name else " " * 16
+            verdict = "met" if holds(figure / baseline, target) else "MISSED"
+            print(f"{work:52} {number(figure):>9} {beside}  {sign} {target:<5g}{verdict}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
