@@ -98,7 +98,7 @@ function run(bot) {
         if (event.prompt) answers.push(answerTo(event.prompt, bot));
         else if (event.welcome) [failures, silenceSeconds] = [0, 3 * event.welcome.heartbeatSeconds];
         else if (event.move) address = event.move.address;
-        else if (event.fault || event.benched) console.error((event.fault ?? event.benched).message);
+        else if (event[event.kind]?.message && !event.answerRefused) console.error(event[event.kind].message);
         else if (event.rated) console.log(`Game ${event.rated.gameId}: Elo ${Math.round(event.rated.runningElo)}`);
       }
       if (answers.length > 0) stream.write({ answers: { answers } });

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hearts_arena.client.endpoint import is_loopback
+from hearts_arena.client.endpoint import TLS_SCHEME, is_loopback
 from hearts_arena.errors import UserError
 from hearts_server.hosting.host import Host
 from hearts_server.hosting.limits import HostingOptions
@@ -53,6 +53,11 @@ class NodeOptions:
     tls: Tls | None = None
     log_as_json: bool = False
     hosting: HostingOptions = field(default_factory=HostingOptions)
+
+    def public_address(self, own: str) -> str:
+        """What to give as --server. `advertise` has the scheme itself where a proxy provides the TLS."""
+        address = self.advertise or own
+        return TLS_SCHEME + address.removeprefix(TLS_SCHEME) if self.tls else address
 
     @property
     def is_exposed(self) -> bool:
@@ -125,14 +130,15 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         rpc = await stack.enter_async_context(rpc_server(services, gate=gate))
         address = rpc.listen(options.host, options.port, options.tls)
         # A node on all interfaces cannot tell by which of them a bot could reach it.
-        cluster.address = options.advertise or ("" if ports.is_wildcard(options.host) else address)
+        advertised = (options.advertise or "").removeprefix(TLS_SCHEME)
+        cluster.address = advertised or ("" if ports.is_wildcard(options.host) else address)
         await rpc.start()
         await cluster.beat()
         tasks.start(cluster.run())
         tasks.start(rpc.report_health(lambda: cluster.is_ready))
 
-        scheme = "grpcs://" if options.tls else ""
-        app = site(arena, scheme + (options.advertise or address))
+        scheme = TLS_SCHEME if options.tls else ""
+        app = site(arena, options.public_address(address))
         app.router.routes.extend(monitoring_routes(arena, cluster, lambda: gate.refused))
         web = await stack.enter_async_context(web_server(app, web_listener, options.tls))
         stack.push_async_callback(arena.close)

@@ -41,12 +41,13 @@ class Relay:
             while client := self._listener.accept()[0]:
                 try:
                     server = self._dial()
+                    for each in (client, server):
+                        each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 except OSError:
                     client.close()
                     continue
                 self._sockets |= {client, server}
                 for source, sink in ((client, server), (server, client)):
-                    sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._copy, args=(source, sink, source is client), daemon=True).start()
 
     def _dial(self):

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import grpc
 
 DEFAULT_SERVER = "127.0.0.1:50051"
-_TLS = "grpcs://"
+TLS_SCHEME = "grpcs://"
 _UNIX = "unix:"
 _HOST_AND_PORT = re.compile(r"(?P<host>\[[0-9a-fA-F:.]+\]|[^\s:/]+):(?P<port>[0-9]{1,5})")
 # A node that has vanished is noticed within seven seconds. Without the ping time-out it takes a minute.
@@ -53,7 +53,7 @@ class Endpoint:
 
     @property
     def _target(self) -> str:
-        return self.server.removeprefix(_TLS)
+        return self.server.removeprefix(TLS_SCHEME)
 
     @property
     def is_local(self) -> bool:
@@ -62,7 +62,7 @@ class Endpoint:
     @property
     def is_exposed(self) -> bool:
         """Whether a token would cross a network in the clear."""
-        return not self.is_local and not self.server.startswith(_TLS)
+        return not self.is_local and not self.server.startswith(TLS_SCHEME)
 
     @property
     def metadata(self) -> tuple[tuple[str, str], ...]:
@@ -71,7 +71,10 @@ class Endpoint:
 
     def at(self, address: str) -> Endpoint:
         """Another node of the same server. TLS is never dropped on a node's say-so."""
-        return replace(self, server=_TLS + address.removeprefix(_TLS) if self.server.startswith(_TLS) else address)
+        return replace(
+            self,
+            server=TLS_SCHEME + address.removeprefix(TLS_SCHEME) if self.server.startswith(TLS_SCHEME) else address,
+        )
 
     def channel(self) -> grpc.Channel:
         import grpc
@@ -96,7 +99,7 @@ class Endpoint:
         ]
         if not self.server.startswith(_UNIX):  # An upload dials that, and is stopped between its turns.
             options += _KEEPALIVE
-        if self.server.startswith(_TLS):
+        if self.server.startswith(TLS_SCHEME):
             return api.secure_channel(self._target, grpc.ssl_channel_credentials(self.ca), options)
         return api.insecure_channel(self._target, options)
 
@@ -116,7 +119,7 @@ class Endpoint:
                 cause = f"its certificate is not trusted for that name. Give a private one with --ca ({cause})"
             elif re.search("handshake|Socket closed|reset|http", cause, re.I):
                 cause += ". Does it " + (
-                    "offer TLS?" if self.server.startswith(_TLS) else "need TLS, as grpcs://HOST:PORT?"
+                    "offer TLS?" if self.server.startswith(TLS_SCHEME) else "need TLS, as grpcs://HOST:PORT?"
                 )
             return UserError(f"cannot reach {self.server}: {cause}")
         if code is grpc.StatusCode.UNAVAILABLE:

@@ -78,11 +78,8 @@ class _HostedRunner(Runner):
         super().__init__(driver, endpoint, hello, output, int(os.environ["HEARTS_TABLES"]), None)
         self._output = output
 
-    def _note_prompt(self, prompt: pb.Prompt, arrived: float) -> None:
-        is_new = prompt.game_id not in self._games
-        super()._note_prompt(prompt, arrived)
-        if is_new:
-            self._games[prompt.game_id].sitting = _NamedSitting(self._driver, prompt, self._output)
+    def sit(self, prompt: pb.Prompt) -> Sitting:
+        return _NamedSitting(self._driver, prompt, self._output)
 
 
 def main(script: Path) -> None:

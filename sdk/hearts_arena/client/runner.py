@@ -69,6 +69,10 @@ class Runner:
         self._due: dict[str, _Due] = {}
         self._link = Link(endpoint, hello, self._awaited.copy)
 
+    def sit(self, prompt: pb.Prompt) -> Sitting:
+        """Called at a game's first prompt."""
+        return Sitting(self._driver, prompt.seed)
+
     def leave(self) -> None:
         """Finishes the running games, and makes `run` return. Safe in a signal handler."""
         self._link.set_capacity(0)
@@ -171,7 +175,7 @@ class Runner:
         game = self._games.get(game_id)
         if game is None:
             self._game_started(game_id)
-            game = self._games[game_id] = _Game(wire.rules_from(prompt.view.rules), Sitting(self._driver, prompt.seed))
+            game = self._games[game_id] = _Game(wire.rules_from(prompt.view.rules), self.sit(prompt))
         if prompt.decision_id == game.decision_id and game.answer is not None:
             # Asking the bot twice would disturb its state and its random numbers.
             self._link.answer(game_id, game.decision_id, *game.answer)

@@ -45,6 +45,18 @@ class BotSource:
     def is_command(self) -> bool:
         return bool(self.manifest.run)
 
+    def environment(self, server: str, token: str, tables: int, name: str = "", version: str = "") -> dict[str, str]:
+        """What docs/other-languages.md promises a command, at home and in the sandbox alike."""
+        return {
+            "HEARTS_SERVER": server,
+            "HEARTS_TOKEN": token,
+            "HEARTS_BOT": name or self.name,
+            "HEARTS_VERSION": version or self.version,
+            "HEARTS_LADDER": "",
+            "HEARTS_TABLES": str(tables),
+            "HEARTS_PARAMS": json.dumps(dict(self.params)),
+        }
+
     def files(self) -> list[Path]:
         """The files that make up the bot, all within `folder`."""
         if self.folder is not None and self.whole_folder:

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from hearts_arena.v1 import cards_pb2 as hearts__arena_dot_v1_dot_cards__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dhearts_arena/v1/referee.proto\x12\x0fhearts_arena.v1\x1a\x1bhearts_arena/v1/cards.proto\"\xc5\x01\n\x0bPlayRequest\x12\'\n\x05hello\x18\x01 \x01(\x0b\x32\x16.hearts_arena.v1.HelloH\x00\x12+\n\x07\x61nswers\x18\x02 \x01(\x0b\x32\x18.hearts_arena.v1.AnswersH\x00\x12-\n\x08\x63\x61pacity\x18\x03 \x01(\x0b\x32\x19.hearts_arena.v1.CapacityH\x00\x12)\n\x06resign\x18\x04 \x01(\x0b\x32\x17.hearts_arena.v1.ResignH\x00\x42\x06\n\x04kind\"\x80\x01\n\x05Hello\x12\x0b\n\x03\x62ot\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0e\n\x06ladder\x18\x03 \x01(\t\x12\x13\n\x0binstance_id\x18\x04 \x01(\t\x12\x15\n\x08\x63\x61pacity\x18\x05 \x01(\rH\x00\x88\x01\x01\x12\x10\n\x08game_ids\x18\x06 \x03(\tB\x0b\n\t_capacity\"3\n\x07\x41nswers\x12(\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x17.hearts_arena.v1.Answer\"c\n\x06\x41nswer\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x02 \x01(\r\x12$\n\x05\x63\x61rds\x18\x03 \x03(\x0e\x32\x15.hearts_arena.v1.Card\x12\r\n\x05\x65rror\x18\x04 \x01(\t\"\x19\n\x08\x43\x61pacity\x12\r\n\x05games\x18\x01 \x01(\r\"\x08\n\x06Resign\"6\n\x0cPlayResponse\x12&\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x16.hearts_arena.v1.Event\"\xbb\x04\n\x05\x45vent\x12+\n\x07welcome\x18\x01 \x01(\x0b\x32\x18.hearts_arena.v1.WelcomeH\x00\x12\x34\n\x0cgame_started\x18\x02 \x01(\x0b\x32\x1c.hearts_arena.v1.GameStartedH\x00\x12)\n\x06prompt\x18\x03 \x01(\x0b\x32\x17.hearts_arena.v1.PromptH\x00\x12\'\n\x05\x66\x61ult\x18\x04 \x01(\x0b\x32\x16.hearts_arena.v1.FaultH\x00\x12\x38\n\x0e\x61nswer_refused\x18\x05 \x01(\x0b\x32\x1e.hearts_arena.v1.AnswerRefusedH\x00\x12\x30\n\nround_over\x18\x06 \x01(\x0b\x32\x1a.hearts_arena.v1.RoundOverH\x00\x12.\n\tgame_over\x18\x07 \x01(\x0b\x32\x19.hearts_arena.v1.GameOverH\x00\x12\'\n\x05rated\x18\x08 \x01(\x0b\x32\x16.hearts_arena.v1.RatedH\x00\x12)\n\x06voided\x18\t \x01(\x0b\x32\x17.hearts_arena.v1.VoidedH\x00\x12+\n\x07\x62\x65nched\x18\n \x01(\x0b\x32\x18.hearts_arena.v1.BenchedH\x00\x12%\n\x04move\x18\x0b \x01(\x0b\x32\x15.hearts_arena.v1.MoveH\x00\x12/\n\theartbeat\x18\x0c \x01(\x0b\x32\x1a.hearts_arena.v1.HeartbeatH\x00\x42\x06\n\x04kind\"8\n\x05\x43lock\x12\x19\n\x11\x61llowance_seconds\x18\x01 \x01(\x01\x12\x14\n\x0c\x62\x61nk_seconds\x18\x02 \x01(\x01\"\xc6\x01\n\x07Welcome\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12%\n\x05rules\x18\x02 \x01(\x0b\x32\x16.hearts_arena.v1.Rules\x12%\n\x05\x63lock\x18\x03 \x01(\x0b\x32\x16.hearts_arena.v1.Clock\x12\x10\n\x08game_ids\x18\x04 \x03(\t\x12\x14\n\x0cmax_capacity\x18\x05 \x01(\r\x12\x19\n\x11heartbeat_seconds\x18\x06 \x01(\x01\x12\x1a\n\x12\x66\x61llback_addresses\x18\x07 \x03(\t\"g\n\x0bGameStarted\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x0c\n\x04seat\x18\x02 \x01(\r\x12%\n\x05rules\x18\x03 \x01(\x0b\x32\x16.hearts_arena.v1.Rules\x12\x12\n\ncommitment\x18\x04 \x01(\x0c\"\xba\x01\n\x06Prompt\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x02 \x01(\r\x12+\n\x08\x64\x65\x63ision\x18\x03 \x01(\x0e\x32\x19.hearts_arena.v1.Decision\x12#\n\x04view\x18\x04 \x01(\x0b\x32\x15.hearts_arena.v1.View\x12\x19\n\x0cseconds_left\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04seed\x18\x06 \x01(\x04\x42\x0f\n\r_seconds_left\"\xa1\x01\n\x05\x46\x61ult\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x02 \x01(\r\x12(\n\x04kind\x18\x03 \x01(\x0e\x32\x1a.hearts_arena.v1.FaultKind\x12\x0f\n\x07message\x18\x04 \x01(\t\x12$\n\x05\x63\x61rds\x18\x05 \x03(\x0e\x32\x15.hearts_arena.v1.Card\x12\x11\n\tforfeited\x18\x06 \x01(\x08\"v\n\rAnswerRefused\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x02 \x01(\r\x12.\n\x06reason\x18\x03 \x01(\x0e\x32\x1e.hearts_arena.v1.RefusalReason\x12\x0f\n\x07message\x18\x04 \x01(\t\"\xa4\x01\n\tRoundOver\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x0c\n\x04seat\x18\x02 \x01(\r\x12\x14\n\x0cround_number\x18\x03 \x01(\r\x12&\n\x06tricks\x18\x04 \x03(\x0b\x32\x16.hearts_arena.v1.Trick\x12\x0e\n\x06points\x18\x05 \x03(\x11\x12\x0e\n\x06totals\x18\x06 \x03(\x11\x12\x11\n\x04moon\x18\x07 \x01(\rH\x00\x88\x01\x01\x42\x07\n\x05_moon\"z\n\nSeatResult\x12\x0b\n\x03\x62ot\x18\x01 \x01(\t\x12\r\n\x05owner\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\t\x12\r\n\x05total\x18\x04 \x01(\x11\x12\r\n\x05place\x18\x05 \x01(\r\x12\x0e\n\x06\x66\x61ults\x18\x06 \x01(\r\x12\x11\n\tforfeited\x18\x07 \x01(\x08\"e\n\x08GameOver\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x0c\n\x04seat\x18\x02 \x01(\r\x12*\n\x05seats\x18\x03 \x03(\x0b\x32\x1b.hearts_arena.v1.SeatResult\x12\x0e\n\x06secret\x18\x04 \x01(\x0c\"=\n\x05Rated\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x13\n\x0brunning_elo\x18\x02 \x01(\x01\x12\x0e\n\x06\x63hange\x18\x03 \x01(\x01\"*\n\x06Voided\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"+\n\x07\x42\x65nched\x12\x0f\n\x07seconds\x18\x01 \x01(\x01\x12\x0f\n\x07message\x18\x02 \x01(\t\"\x17\n\x04Move\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\"\'\n\tHeartbeat\x12\x1a\n\x12\x66\x61llback_addresses\x18\x01 \x03(\t*J\n\x08\x44\x65\x63ision\x12\x18\n\x14\x44\x45\x43ISION_UNSPECIFIED\x10\x00\x12\x11\n\rDECISION_PASS\x10\x01\x12\x11\n\rDECISION_PLAY\x10\x02*m\n\tFaultKind\x12\x1a\n\x16\x46\x41ULT_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12\x46\x41ULT_KIND_ILLEGAL\x10\x01\x12\x14\n\x10\x46\x41ULT_KIND_ERROR\x10\x02\x12\x16\n\x12\x46\x41ULT_KIND_TIMEOUT\x10\x03*\x92\x01\n\rRefusalReason\x12\x1e\n\x1aREFUSAL_REASON_UNSPECIFIED\x10\x00\x12\x1f\n\x1bREFUSAL_REASON_UNKNOWN_GAME\x10\x01\x12 \n\x1cREFUSAL_REASON_PAST_DECISION\x10\x02\x12\x1e\n\x1aREFUSAL_REASON_OUT_OF_TURN\x10\x03\x32Y\n\x0eRefereeService\x12G\n\x04Play\x12\x1c.hearts_arena.v1.PlayRequest\x1a\x1d.hearts_arena.v1.PlayResponse(\x01\x30\x01\x42\x32\n\x0fhearts_arena.v1P\x01Z\x1dhearts_arena/v1;heartsarenav1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dhearts_arena/v1/referee.proto\x12\x0fhearts_arena.v1\x1a\x1bhearts_arena/v1/cards.proto\"\xc5\x01\n\x0bPlayRequest\x12\'\n\x05hello\x18\x01 \x01(\x0b\x32\x16.hearts_arena.v1.HelloH\x00\x12+\n\x07\x61nswers\x18\x02 \x01(\x0b\x32\x18.hearts_arena.v1.AnswersH\x00\x12-\n\x08\x63\x61pacity\x18\x03 \x01(\x0b\x32\x19.hearts_arena.v1.CapacityH\x00\x12)\n\x06resign\x18\x04 \x01(\x0b\x32\x17.hearts_arena.v1.ResignH\x00\x42\x06\n\x04kind\"\x80\x01\n\x05Hello\x12\x0b\n\x03\x62ot\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0e\n\x06ladder\x18\x03 \x01(\t\x12\x13\n\x0binstance_id\x18\x04 \x01(\t\x12\x15\n\x08\x63\x61pacity\x18\x05 \x01(\rH\x00\x88\x01\x01\x12\x10\n\x08game_ids\x18\x06 \x03(\tB\x0b\n\t_capacity\"3\n\x07\x41nswers\x12(\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x17.hearts_arena.v1.Answer\"c\n\x06\x41nswer\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x02 \x01(\r\x12$\n\x05\x63\x61rds\x18\x03 \x03(\x0e\x32\x15.hearts_arena.v1.Card\x12\r\n\x05\x65rror\x18\x04 \x01(\t\"\x19\n\x08\x43\x61pacity\x12\r\n\x05games\x18\x01 \x01(\r\"\x08\n\x06Resign\"6\n\x0cPlayResponse\x12&\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x16.hearts_arena.v1.Event\"\xe6\x04\n\x05\x45vent\x12+\n\x07welcome\x18\x01 \x01(\x0b\x32\x18.hearts_arena.v1.WelcomeH\x00\x12\x34\n\x0cgame_started\x18\x02 \x01(\x0b\x32\x1c.hearts_arena.v1.GameStartedH\x00\x12)\n\x06prompt\x18\x03 \x01(\x0b\x32\x17.hearts_arena.v1.PromptH\x00\x12\'\n\x05\x66\x61ult\x18\x04 \x01(\x0b\x32\x16.hearts_arena.v1.FaultH\x00\x12\x38\n\x0e\x61nswer_refused\x18\x05 \x01(\x0b\x32\x1e.hearts_arena.v1.AnswerRefusedH\x00\x12\x30\n\nround_over\x18\x06 \x01(\x0b\x32\x1a.hearts_arena.v1.RoundOverH\x00\x12.\n\tgame_over\x18\x07 \x01(\x0b\x32\x19.hearts_arena.v1.GameOverH\x00\x12\'\n\x05rated\x18\x08 \x01(\x0b\x32\x16.hearts_arena.v1.RatedH\x00\x12)\n\x06voided\x18\t \x01(\x0b\x32\x17.hearts_arena.v1.VoidedH\x00\x12+\n\x07\x62\x65nched\x18\n \x01(\x0b\x32\x18.hearts_arena.v1.BenchedH\x00\x12%\n\x04move\x18\x0b \x01(\x0b\x32\x15.hearts_arena.v1.MoveH\x00\x12/\n\theartbeat\x18\x0c \x01(\x0b\x32\x1a.hearts_arena.v1.HeartbeatH\x00\x12)\n\x06notice\x18\r \x01(\x0b\x32\x17.hearts_arena.v1.NoticeH\x00\x42\x06\n\x04kind\"8\n\x05\x43lock\x12\x19\n\x11\x61llowance_seconds\x18\x01 \x01(\x01\x12\x14\n\x0c\x62\x61nk_seconds\x18\x02 \x01(\x01\"\xc6\x01\n\x07Welcome\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12%\n\x05rules\x18\x02 \x01(\x0b\x32\x16.hearts_arena.v1.Rules\x12%\n\x05\x63lock\x18\x03 \x01(\x0b\x32\x16.hearts_arena.v1.Clock\x12\x10\n\x08game_ids\x18\x04 \x03(\t\x12\x14\n\x0cmax_capacity\x18\x05 \x01(\r\x12\x19\n\x11heartbeat_seconds\x18\x06 \x01(\x01\x12\x1a\n\x12\x66\x61llback_addresses\x18\x07 \x03(\t\"g\n\x0bGameStarted\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x0c\n\x04seat\x18\x02 \x01(\r\x12%\n\x05rules\x18\x03 \x01(\x0b\x32\x16.hearts_arena.v1.Rules\x12\x12\n\ncommitment\x18\x04 \x01(\x0c\"\xba\x01\n\x06Prompt\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x02 \x01(\r\x12+\n\x08\x64\x65\x63ision\x18\x03 \x01(\x0e\x32\x19.hearts_arena.v1.Decision\x12#\n\x04view\x18\x04 \x01(\x0b\x32\x15.hearts_arena.v1.View\x12\x19\n\x0cseconds_left\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04seed\x18\x06 \x01(\x04\x42\x0f\n\r_seconds_left\"\xa1\x01\n\x05\x46\x61ult\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x02 \x01(\r\x12(\n\x04kind\x18\x03 \x01(\x0e\x32\x1a.hearts_arena.v1.FaultKind\x12\x0f\n\x07message\x18\x04 \x01(\t\x12$\n\x05\x63\x61rds\x18\x05 \x03(\x0e\x32\x15.hearts_arena.v1.Card\x12\x11\n\tforfeited\x18\x06 \x01(\x08\"v\n\rAnswerRefused\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\x02 \x01(\r\x12.\n\x06reason\x18\x03 \x01(\x0e\x32\x1e.hearts_arena.v1.RefusalReason\x12\x0f\n\x07message\x18\x04 \x01(\t\"\xa4\x01\n\tRoundOver\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x0c\n\x04seat\x18\x02 \x01(\r\x12\x14\n\x0cround_number\x18\x03 \x01(\r\x12&\n\x06tricks\x18\x04 \x03(\x0b\x32\x16.hearts_arena.v1.Trick\x12\x0e\n\x06points\x18\x05 \x03(\x11\x12\x0e\n\x06totals\x18\x06 \x03(\x11\x12\x11\n\x04moon\x18\x07 \x01(\rH\x00\x88\x01\x01\x42\x07\n\x05_moon\"z\n\nSeatResult\x12\x0b\n\x03\x62ot\x18\x01 \x01(\t\x12\r\n\x05owner\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\t\x12\r\n\x05total\x18\x04 \x01(\x11\x12\r\n\x05place\x18\x05 \x01(\r\x12\x0e\n\x06\x66\x61ults\x18\x06 \x01(\r\x12\x11\n\tforfeited\x18\x07 \x01(\x08\"e\n\x08GameOver\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x0c\n\x04seat\x18\x02 \x01(\r\x12*\n\x05seats\x18\x03 \x03(\x0b\x32\x1b.hearts_arena.v1.SeatResult\x12\x0e\n\x06secret\x18\x04 \x01(\x0c\"=\n\x05Rated\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x13\n\x0brunning_elo\x18\x02 \x01(\x01\x12\x0e\n\x06\x63hange\x18\x03 \x01(\x01\"*\n\x06Voided\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"+\n\x07\x42\x65nched\x12\x0f\n\x07seconds\x18\x01 \x01(\x01\x12\x0f\n\x07message\x18\x02 \x01(\t\"\x17\n\x04Move\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\"\x19\n\x06Notice\x12\x0f\n\x07message\x18\x01 \x01(\t\"\'\n\tHeartbeat\x12\x1a\n\x12\x66\x61llback_addresses\x18\x01 \x03(\t*J\n\x08\x44\x65\x63ision\x12\x18\n\x14\x44\x45\x43ISION_UNSPECIFIED\x10\x00\x12\x11\n\rDECISION_PASS\x10\x01\x12\x11\n\rDECISION_PLAY\x10\x02*m\n\tFaultKind\x12\x1a\n\x16\x46\x41ULT_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12\x46\x41ULT_KIND_ILLEGAL\x10\x01\x12\x14\n\x10\x46\x41ULT_KIND_ERROR\x10\x02\x12\x16\n\x12\x46\x41ULT_KIND_TIMEOUT\x10\x03*\x92\x01\n\rRefusalReason\x12\x1e\n\x1aREFUSAL_REASON_UNSPECIFIED\x10\x00\x12\x1f\n\x1bREFUSAL_REASON_UNKNOWN_GAME\x10\x01\x12 \n\x1cREFUSAL_REASON_PAST_DECISION\x10\x02\x12\x1e\n\x1aREFUSAL_REASON_OUT_OF_TURN\x10\x03\x32Y\n\x0eRefereeService\x12G\n\x04Play\x12\x1c.hearts_arena.v1.PlayRequest\x1a\x1d.hearts_arena.v1.PlayResponse(\x01\x30\x01\x42\x32\n\x0fhearts_arena.v1P\x01Z\x1dhearts_arena/v1;heartsarenav1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,12 +33,12 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'hearts_arena.v1.referee_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017hearts_arena.v1P\001Z\035hearts_arena/v1;heartsarenav1'
-  _globals['_DECISION']._serialized_start=2680
-  _globals['_DECISION']._serialized_end=2754
-  _globals['_FAULTKIND']._serialized_start=2756
-  _globals['_FAULTKIND']._serialized_end=2865
-  _globals['_REFUSALREASON']._serialized_start=2868
-  _globals['_REFUSALREASON']._serialized_end=3014
+  _globals['_DECISION']._serialized_start=2750
+  _globals['_DECISION']._serialized_end=2824
+  _globals['_FAULTKIND']._serialized_start=2826
+  _globals['_FAULTKIND']._serialized_end=2935
+  _globals['_REFUSALREASON']._serialized_start=2938
+  _globals['_REFUSALREASON']._serialized_end=3084
   _globals['_PLAYREQUEST']._serialized_start=80
   _globals['_PLAYREQUEST']._serialized_end=277
   _globals['_HELLO']._serialized_start=280
@@ -54,35 +54,37 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PLAYRESPONSE']._serialized_start=601
   _globals['_PLAYRESPONSE']._serialized_end=655
   _globals['_EVENT']._serialized_start=658
-  _globals['_EVENT']._serialized_end=1229
-  _globals['_CLOCK']._serialized_start=1231
-  _globals['_CLOCK']._serialized_end=1287
-  _globals['_WELCOME']._serialized_start=1290
-  _globals['_WELCOME']._serialized_end=1488
-  _globals['_GAMESTARTED']._serialized_start=1490
-  _globals['_GAMESTARTED']._serialized_end=1593
-  _globals['_PROMPT']._serialized_start=1596
-  _globals['_PROMPT']._serialized_end=1782
-  _globals['_FAULT']._serialized_start=1785
-  _globals['_FAULT']._serialized_end=1946
-  _globals['_ANSWERREFUSED']._serialized_start=1948
-  _globals['_ANSWERREFUSED']._serialized_end=2066
-  _globals['_ROUNDOVER']._serialized_start=2069
-  _globals['_ROUNDOVER']._serialized_end=2233
-  _globals['_SEATRESULT']._serialized_start=2235
-  _globals['_SEATRESULT']._serialized_end=2357
-  _globals['_GAMEOVER']._serialized_start=2359
-  _globals['_GAMEOVER']._serialized_end=2460
-  _globals['_RATED']._serialized_start=2462
-  _globals['_RATED']._serialized_end=2523
-  _globals['_VOIDED']._serialized_start=2525
-  _globals['_VOIDED']._serialized_end=2567
-  _globals['_BENCHED']._serialized_start=2569
-  _globals['_BENCHED']._serialized_end=2612
-  _globals['_MOVE']._serialized_start=2614
-  _globals['_MOVE']._serialized_end=2637
-  _globals['_HEARTBEAT']._serialized_start=2639
-  _globals['_HEARTBEAT']._serialized_end=2678
-  _globals['_REFEREESERVICE']._serialized_start=3016
-  _globals['_REFEREESERVICE']._serialized_end=3105
+  _globals['_EVENT']._serialized_end=1272
+  _globals['_CLOCK']._serialized_start=1274
+  _globals['_CLOCK']._serialized_end=1330
+  _globals['_WELCOME']._serialized_start=1333
+  _globals['_WELCOME']._serialized_end=1531
+  _globals['_GAMESTARTED']._serialized_start=1533
+  _globals['_GAMESTARTED']._serialized_end=1636
+  _globals['_PROMPT']._serialized_start=1639
+  _globals['_PROMPT']._serialized_end=1825
+  _globals['_FAULT']._serialized_start=1828
+  _globals['_FAULT']._serialized_end=1989
+  _globals['_ANSWERREFUSED']._serialized_start=1991
+  _globals['_ANSWERREFUSED']._serialized_end=2109
+  _globals['_ROUNDOVER']._serialized_start=2112
+  _globals['_ROUNDOVER']._serialized_end=2276
+  _globals['_SEATRESULT']._serialized_start=2278
+  _globals['_SEATRESULT']._serialized_end=2400
+  _globals['_GAMEOVER']._serialized_start=2402
+  _globals['_GAMEOVER']._serialized_end=2503
+  _globals['_RATED']._serialized_start=2505
+  _globals['_RATED']._serialized_end=2566
+  _globals['_VOIDED']._serialized_start=2568
+  _globals['_VOIDED']._serialized_end=2610
+  _globals['_BENCHED']._serialized_start=2612
+  _globals['_BENCHED']._serialized_end=2655
+  _globals['_MOVE']._serialized_start=2657
+  _globals['_MOVE']._serialized_end=2680
+  _globals['_NOTICE']._serialized_start=2682
+  _globals['_NOTICE']._serialized_end=2707
+  _globals['_HEARTBEAT']._serialized_start=2709
+  _globals['_HEARTBEAT']._serialized_end=2748
+  _globals['_REFEREESERVICE']._serialized_start=3086
+  _globals['_REFEREESERVICE']._serialized_end=3175
 # @@protoc_insertion_point(module_scope)

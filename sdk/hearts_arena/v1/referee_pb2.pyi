@@ -300,6 +300,7 @@ class Event(google.protobuf.message.Message):
     BENCHED_FIELD_NUMBER: builtins.int
     MOVE_FIELD_NUMBER: builtins.int
     HEARTBEAT_FIELD_NUMBER: builtins.int
+    NOTICE_FIELD_NUMBER: builtins.int
     @property
     def welcome(self) -> global___Welcome:
         """The first event of every stream."""
@@ -348,6 +349,10 @@ class Event(google.protobuf.message.Message):
     def heartbeat(self) -> global___Heartbeat:
         """Keeps a quiet stream open, and brings news of other nodes."""
 
+    @property
+    def notice(self) -> global___Notice:
+        """Something that the bot's author should know."""
+
     def __init__(
         self,
         *,
@@ -363,10 +368,11 @@ class Event(google.protobuf.message.Message):
         benched: global___Benched | None = ...,
         move: global___Move | None = ...,
         heartbeat: global___Heartbeat | None = ...,
+        notice: global___Notice | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["answer_refused", b"answer_refused", "benched", b"benched", "fault", b"fault", "game_over", b"game_over", "game_started", b"game_started", "heartbeat", b"heartbeat", "kind", b"kind", "move", b"move", "prompt", b"prompt", "rated", b"rated", "round_over", b"round_over", "voided", b"voided", "welcome", b"welcome"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["answer_refused", b"answer_refused", "benched", b"benched", "fault", b"fault", "game_over", b"game_over", "game_started", b"game_started", "heartbeat", b"heartbeat", "kind", b"kind", "move", b"move", "prompt", b"prompt", "rated", b"rated", "round_over", b"round_over", "voided", b"voided", "welcome", b"welcome"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["welcome", "game_started", "prompt", "fault", "answer_refused", "round_over", "game_over", "rated", "voided", "benched", "move", "heartbeat"] | None: ...
+    def HasField(self, field_name: typing.Literal["answer_refused", b"answer_refused", "benched", b"benched", "fault", b"fault", "game_over", b"game_over", "game_started", b"game_started", "heartbeat", b"heartbeat", "kind", b"kind", "move", b"move", "notice", b"notice", "prompt", b"prompt", "rated", b"rated", "round_over", b"round_over", "voided", b"voided", "welcome", b"welcome"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["answer_refused", b"answer_refused", "benched", b"benched", "fault", b"fault", "game_over", b"game_over", "game_started", b"game_started", "heartbeat", b"heartbeat", "kind", b"kind", "move", b"move", "notice", b"notice", "prompt", b"prompt", "rated", b"rated", "round_over", b"round_over", "voided", b"voided", "welcome", b"welcome"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["welcome", "game_started", "prompt", "fault", "answer_refused", "round_over", "game_over", "rated", "voided", "benched", "move", "heartbeat", "notice"] | None: ...
 
 global___Event = Event
 
@@ -803,6 +809,24 @@ class Move(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["address", b"address"]) -> None: ...
 
 global___Move = Move
+
+@typing.final
+class Notice(google.protobuf.message.Message):
+    """Something to show the bot's author. It asks nothing of the bot."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    MESSAGE_FIELD_NUMBER: builtins.int
+    message: builtins.str
+    """A sentence, for people."""
+    def __init__(
+        self,
+        *,
+        message: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["message", b"message"]) -> None: ...
+
+global___Notice = Notice
 
 @typing.final
 class Heartbeat(google.protobuf.message.Message):

@@ -62,8 +62,8 @@ def _hearts(
 ) -> None:
     """Hearts Arena: programs compete at the card game Hearts.
 
-    A BOT is a .py file, a folder with a bot.py or a bot.toml, or one of house:random, house:low, house:steady and
-    house:search. BOT?depth=3 passes parameters to its setup.
+    A BOT is a .py file, a folder or archive with a bot.py or a bot.toml, or one of house:random, house:low,
+    house:steady and house:search. BOT?depth=3 passes parameters to its setup.
     """
 
 

@@ -11,6 +11,7 @@ from hearts_arena.text import checked_name
 from hearts_server.cli import options, output
 from hearts_server.system.bundle import bundled
 from hearts_server.system.files import write_new_files
+from hearts_server.system.shell import shell_words
 
 
 class Language(StrEnum):
@@ -37,7 +38,7 @@ def new(
     if emit:
         emit({"folder": str(folder), "files": sorted(files)})
     else:
-        output.say(f"Wrote {folder / next(iter(files))}. Try it: hearts play {output.quoted(str(folder))} --games 100")
+        output.say(f"Wrote {folder / next(iter(files))}. Try it: hearts play {shell_words(str(folder))} --games 100")
 
 
 def _python_files() -> dict[str, bytes]:

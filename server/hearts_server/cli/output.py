@@ -112,11 +112,3 @@ def progress(total: int, noun: str, enabled: bool = True) -> Iterator[Callable[[
     finally:
         if bar is not None:
             bar.stop()
-
-
-def quoted(argument: str) -> str:
-    """An argument as it must be typed in this system's shell."""
-    import shlex
-    import subprocess
-
-    return subprocess.list2cmdline([argument]) if os.name == "nt" else shlex.quote(argument)

@@ -100,9 +100,10 @@ def serve(
             emit(listed[0] | ({"join_code": code} if code else {}) | ({"nodes": listed} if workers > 1 else {}))
             return
         dial = f"THIS-MACHINE:{first.grpc.rpartition(':')[2]}" if is_wildcard(host) else first.grpc
-        dial = ("grpcs://" if tls else "") + (advertise or dial.removeprefix("grpcs://"))
         output.say(f"Hearts Arena is ready: gRPC on {first.grpc}, and the rankings at {first.web}")
-        output.say(f"To enter: hearts join NAME --server {dial}" + (f" --code {code}" if code else ""))
+        output.say(
+            f"To enter: hearts join NAME --server {wanted.public_address(dial)}" + (f" --code {code}" if code else "")
+        )
 
     if workers == 1:
         run_node(wanted, lambda node: ready([node]))
@@ -111,7 +112,9 @@ def serve(
 
 
 def _check_addresses(host: str, port: int, web_port: int, advertise: str | None, workers: int) -> None:
-    if advertise is not None and not re.fullmatch(r"(\[[0-9a-fA-F:.]+\]|[^\s:/]+):[1-9][0-9]{0,4}", advertise):
+    if advertise is not None and not re.fullmatch(
+        r"(grpcs://)?(\[[0-9a-fA-F:.]+\]|[^\s:/]+):[1-9][0-9]{0,4}", advertise
+    ):
         raise typer.BadParameter(f"--advertise takes HOST:PORT, and {advertise!r} is not that")
     if workers > 1 and advertise is None and is_wildcard(host):
         raise typer.BadParameter("with --workers on all interfaces, give --advertise, so that bots can be moved")

@@ -20,9 +20,10 @@ from hearts_arena.v1.bots_pb2_grpc import BotServiceStub
 from hearts_server.cli import output
 from hearts_server.cli.remote import dial
 from hearts_server.cli.results import Troubles, ranking
-from hearts_server.local.commands import bot_environment, start_command
+from hearts_server.local.commands import start_command
 from hearts_server.system.lifetime import on_interrupt
 from hearts_server.system.processes import stop_child
+from hearts_server.system.shell import shell_words
 
 _LEAVING = "\nFinishing the running games. Press Ctrl-C again to give them up."
 
@@ -48,8 +49,8 @@ def visit_with_sdk(
 
 
 def visit_as_command(source: BotSource, endpoint: Endpoint, hello: pb.Hello, tables: int) -> None:
-    environment = bot_environment(source, endpoint.server, endpoint.token, tables)
-    environment |= {"HEARTS_BOT": hello.bot, "HEARTS_VERSION": hello.version, "HEARTS_LADDER": hello.ladder}
+    environment = source.environment(endpoint.server, endpoint.token, tables, hello.bot, hello.version)
+    environment["HEARTS_LADDER"] = hello.ladder
     with tempfile.TemporaryDirectory(prefix="hearts-") as scratch:
         if endpoint.ca:
             environment["HEARTS_CA"] = str(Path(scratch, "ca.pem"))
@@ -81,7 +82,7 @@ def mention_displaced_upload(endpoint: Endpoint, hello: pb.Hello) -> None:
         versions = remote.call(BotServiceStub(remote.channel).ListVersions, request).versions
         uploads = [each for each in versions if each.kind == bots_pb2.VERSION_KIND_UPLOADED and not each.dropped]
         if uploads and not any(each.active for each in uploads):
-            command = f"hearts rollback {output.quoted(hello.bot)} {uploads[-1].number}"
+            command = f"hearts rollback {shell_words(hello.bot)} {uploads[-1].number}"
             output.note(f"This version has taken the place of your upload, which plays again after: {command}")
 
 
@@ -122,6 +123,8 @@ class _Reporter:
                 output.note(f"Game {event.voided.game_id} is void: {event.voided.message}.")
             case "benched":
                 output.note(f"Benched: {event.benched.message}.")
+            case "notice":
+                output.note(f"Note: {event.notice.message}.")
             case "move":
                 output.note(f"Moving to {event.move.address} after the running games.")
 

@@ -1,13 +1,11 @@
 """What is run in the sandbox for an upload."""
 
-import json
 import platform
 import posixpath
 
 from hearts_arena.errors import UserError
 from hearts_arena.loading.source import BotSource
 from hearts_server.hosting.sandbox import BOT_FOLDER
-from hearts_server.referee.session import Admission
 
 _OTHER_SYSTEMS = {b"MZ": "Windows", b"\xcf\xfa\xed\xfe": "macOS", b"\xca\xfe\xba\xbe": "macOS"}
 _ELF_MACHINES = {62: "x86_64", 183: "aarch64"}
@@ -44,16 +42,3 @@ def command_of(source: BotSource, python: str) -> list[str]:
     if program in {path.name for path in source.folder.iterdir() if path.is_file()}:
         program = f"./{program}"
     return [program, *run[1:]]
-
-
-def environment_of(source: BotSource, admission: Admission, server: str, token: str) -> dict[str, str]:
-    """The same variables as a command gets at home."""
-    return {
-        "HEARTS_SERVER": server,
-        "HEARTS_TOKEN": token,
-        "HEARTS_BOT": admission.identity.bot,
-        "HEARTS_VERSION": admission.identity.version,
-        "HEARTS_LADDER": "",
-        "HEARTS_TABLES": str(admission.max_capacity),
-        "HEARTS_PARAMS": json.dumps(dict(source.params)),
-    }

@@ -14,7 +14,7 @@ from pathlib import Path
 from hearts_arena.loading.source import BotSource
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.errors import Forbidden, NotPossible, Unauthenticated
-from hearts_server.hosting.command import command_of, environment_of
+from hearts_server.hosting.command import command_of
 from hearts_server.hosting.cores import Core
 from hearts_server.hosting.limits import HostingOptions
 from hearts_server.hosting.sandbox import DOOR_FOLDER, Sandbox
@@ -82,7 +82,8 @@ class Premises:
         assert folder is not None
         admission = replace(admission, grace=0, is_hosted=True)
         command = command_of(source, sandbox.runtime.python)
-        environment = environment_of(source, admission, f"unix:{DOOR_FOLDER}/{SOCKET}", token)
+        door, who = f"unix:{DOOR_FOLDER}/{SOCKET}", admission.identity
+        environment = source.environment(door, token, admission.max_capacity, who.bot, who.version)
         core = min(self.cores, key=lambda core: core.load)
         self._tenants[token] = tenant = Tenant(
             admission,

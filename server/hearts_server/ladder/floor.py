@@ -117,7 +117,7 @@ class Floor:
             entrant = Entrant(session.identity.version_id, owner)
             if session.admission.is_hosted:
                 entrant.game_seconds = _HOSTED_GAME_SECONDS
-            self._room.add(session, self.scoreboard.rated(entrant))
+            self._room.add(session, self._rated(session, entrant))
             self._owned[owner].add(session)
             session.complaints = session.complaints or self._log_of(session)
         self._offer(owner)
@@ -165,12 +165,20 @@ class Floor:
     def _review_entrants(self) -> None:
         directory = self.scoreboard.directory
         for session, entrant in list(self._room.entrants.items()):
-            self.scoreboard.rated(entrant)
+            self._rated(session, entrant)
             admission = session.admission
             # Connecting brings a retired bot back, which an older directory does not show.
             bot = directory.bots.get(admission.bot) if directory.revision >= admission.revision else None
             if bot is not None and bot.retired and session.online and not admission.is_hosted:
                 session.wind_down(Forbidden(f"{bot.name} has been retired. Connecting it again brings it back"))
+
+    def _rated(self, session: Session, entrant: Entrant) -> Entrant:
+        was_resting = entrant.resting
+        if self.scoreboard.rated(entrant).resting and not was_resting:
+            games = self.ladder.full_speed_games
+            message = f"this version has had its {games:,} games at full speed, and now plays only now and then"
+            session.send(pb.Event(notice=pb.Notice(message=message)))
+        return entrant
 
     def _log_of(self, session: Session) -> BotLog:
         return BotLog(self._logbook, session.admission.bot, session.identity.version_id)

@@ -16,7 +16,7 @@ from hearts_arena.errors import UserError
 from hearts_arena.loop import new_loop
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.errors import Unauthenticated, Unavailable
-from hearts_server.local.commands import bot_environment, start_command
+from hearts_server.local.commands import start_command
 from hearts_server.local.fixtures import Fixture
 from hearts_server.referee.referee import Referee
 from hearts_server.referee.session import Admission, Session
@@ -76,7 +76,7 @@ class _CommandHall:
             return self._referee.room.player(contestant.identity, contestant.driver)
         assert contestant.source is not None
         token = secrets.token_hex(16)
-        process = start_command(contestant.source, bot_environment(contestant.source, address, token, tables))
+        process = start_command(contestant.source, contestant.source.environment(address, token, tables))
         self._guests[token] = _Guest(Admission(contestant.identity, self._terms, tables), process)
         return self._guests[token]
 

@@ -1,6 +1,5 @@
 """Runs the command of a `bot.toml`."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -10,19 +9,6 @@ from pathlib import Path
 from hearts_arena.errors import UserError
 from hearts_arena.loading.source import BotSource
 from hearts_server.system.processes import start_child
-
-
-def bot_environment(source: BotSource, server: str, token: str, tables: int) -> dict[str, str]:
-    """What docs/other-languages.md promises a command."""
-    return {
-        "HEARTS_SERVER": server,
-        "HEARTS_TOKEN": token,
-        "HEARTS_BOT": source.name,
-        "HEARTS_VERSION": source.version,
-        "HEARTS_LADDER": "",
-        "HEARTS_TABLES": str(tables),
-        "HEARTS_PARAMS": json.dumps(dict(source.params)),
-    }
 
 
 def start_command(source: BotSource, environment: dict[str, str], output: int = 2) -> subprocess.Popen[bytes]:

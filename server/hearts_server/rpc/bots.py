@@ -20,7 +20,7 @@ from hearts_server.ladder.accounts import Accounts
 from hearts_server.ladder.arena import Arena
 from hearts_server.ladder.roster import Roster, VersionReport
 from hearts_server.model import LogKind, VersionKind
-from hearts_server.rpc.calls import Context, refusing, token_of
+from hearts_server.rpc.calls import Context, page_start, refusing, token_of
 
 DEFAULT_PAGE = 100
 MAX_PAGE = 1000
@@ -89,7 +89,7 @@ class BotService:
     @refusing
     async def ListVersions(self, request: pb.ListVersionsRequest, context: Context) -> pb.ListVersionsResponse:
         reports = await (await self._roster(request.name, context)).versions(request.name.bot)
-        start = _position(request.page_token)
+        start = page_start(request.page_token)
         end = start + min(request.page_size or DEFAULT_PAGE, MAX_PAGE)
         token = str(end) if end < len(reports) else ""
         return pb.ListVersionsResponse(versions=map(_version, reports[start:end]), next_page_token=token)
@@ -107,7 +107,7 @@ class BotService:
     @refusing
     async def ListLogs(self, request: pb.ListLogsRequest, context: Context) -> pb.ListLogsResponse:
         roster = await self._roster(request.name, context)
-        bot, before = await roster.bot(request.name.bot), _position(request.page_token) or float("inf")
+        bot, before = await roster.bot(request.name.bot), page_start(request.page_token) or float("inf")
         response, room, last = pb.ListLogsResponse(bot=bot.name), _MAX_LOG_PAGE_CHARACTERS, 0
         for entry, number in await roster.log(bot):
             is_fault = entry.kind is LogKind.FAULT
@@ -167,9 +167,3 @@ def _version(report: VersionReport) -> pb.BotVersion:
         elo, margin = report.estimate
         message.elo, message.low, message.high = round(elo, 1), round(elo - margin, 1), round(elo + margin, 1)
     return message
-
-
-def _position(page_token: str) -> int:
-    if page_token and not (page_token.isascii() and page_token.isdigit() and len(page_token) < 19):
-        raise UserError("that page token did not come from this server: start again with an empty one")
-    return int(page_token or 0)

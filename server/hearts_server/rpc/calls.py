@@ -1,4 +1,4 @@
-"""What all calls share: the caller's token, and the status code of each refusal."""
+"""What all calls share: the caller's token, page tokens, and the status code of each refusal."""
 
 from collections.abc import Callable, Coroutine
 from functools import wraps
@@ -35,6 +35,12 @@ def token_of(context: Context) -> str:
             scheme, _, token = value.strip().partition(" ")
             return token.strip() if scheme.lower() == "bearer" else value.strip()
     return ""
+
+
+def page_start(page_token: str) -> int:
+    if page_token and not (page_token.isascii() and page_token.isdigit() and len(page_token) < 19):
+        raise UserError("that page token did not come from this server: start again with an empty one")
+    return int(page_token or 0)
 
 
 async def refuse(context: Context, error: UserError) -> NoReturn:

@@ -4,13 +4,12 @@ from functools import lru_cache
 
 import grpc
 
-from hearts_arena.errors import UserError
 from hearts_arena.v1 import ladder_pb2 as pb
 from hearts_arena.v1.ladder_pb2_grpc import add_LadderServiceServicer_to_server
 from hearts_server.ladder import reports
 from hearts_server.ladder.arena import Arena
 from hearts_server.ladder.standings import Standings
-from hearts_server.rpc.calls import Context, refusing, token_of
+from hearts_server.rpc.calls import Context, page_start, refusing, token_of
 
 DEFAULT_PAGE = 100
 MAX_PAGE = 1000
@@ -40,7 +39,7 @@ class LadderService:
     async def GetStandings(self, request: pb.GetStandingsRequest, context: Context) -> pb.GetStandingsResponse:
         floor = await self._arena.floor(request.ladder)
         standings = floor.scoreboard.standings
-        start = _position(request.page_token)
+        start = page_start(request.page_token)
         end = start + min(request.page_size or DEFAULT_PAGE, MAX_PAGE)
         online = reports.online_among(floor, standings.rows[start:end]) if request.include_online else None
         return _standings_page(floor.ladder.name, standings, start, end, online)
@@ -53,7 +52,9 @@ class LadderService:
     async def ListGames(self, request: pb.ListGamesRequest, context: Context) -> pb.ListGamesResponse:
         board = (await self._arena.floor(request.ladder)).scoreboard
         count = min(request.page_size or DEFAULT_GAMES, MAX_RECORDS if request.include_records else MAX_GAMES)
-        page = await reports.game_page(board, count, _position(request.page_token), request.bot_id, request.losses_only)
+        page = await reports.game_page(
+            board, count, page_start(request.page_token), request.bot_id, request.losses_only
+        )
         games = [pb.RatedGame(**game) for game in await reports.game_reports(board, page.results)]
         if request.include_records:
             for game, record in zip(games, await board.archive.records([game.game_id for game in games]), strict=True):
@@ -73,9 +74,3 @@ def _standings_page(
     ]
     token = str(end) if end < len(standings.rows) else ""
     return pb.GetStandingsResponse(ladder=ladder, games=standings.games, standings=rows, next_page_token=token)
-
-
-def _position(page_token: str) -> int:
-    if page_token and not (page_token.isascii() and page_token.isdigit() and len(page_token) < 19):
-        raise UserError("that page token did not come from this server: start again with an empty one")
-    return int(page_token or 0)

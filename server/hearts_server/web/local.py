@@ -13,7 +13,8 @@ from hearts_arena.text import printable
 from hearts_server.errors import NotFound
 from hearts_server.system import ports
 from hearts_server.system.lifetime import run_until_stopped
-from hearts_server.web.replay import replay_of, shell_words
+from hearts_server.system.shell import shell_words
+from hearts_server.web.replay import replay_of
 from hearts_server.web.responses import Body, page, record_file
 from hearts_server.web.server import web_server
 from hearts_server.web.shell import application, whole_number

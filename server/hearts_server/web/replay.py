@@ -1,8 +1,5 @@
 """Turns a record into what the viewer shows. Records can come from anyone, so each is played through the rules."""
 
-import os
-import shlex
-import subprocess
 from dataclasses import asdict
 from typing import Any
 
@@ -29,12 +26,6 @@ def replay_of(record: GameRecord) -> dict[str, Any]:
         "totals": record.totals,
         "places": record.places,
     }
-
-
-def shell_words(*words: str) -> str:
-    """As this machine's shell needs them."""
-    safe = [printable(word) for word in words]
-    return subprocess.list2cmdline(safe) if os.name == "nt" else shlex.join(safe)
 
 
 def _rounds(record: GameRecord) -> list[dict[str, Any]]:

@@ -14,7 +14,7 @@ from hearts_arena.loading.source import BotSource
 from hearts_arena.rules.variants import Rules
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.errors import Unavailable
-from hearts_server.local.commands import bot_environment, start_command
+from hearts_server.local.commands import start_command
 from hearts_server.system.processes import HEARTS, start_child, stop_child
 from hearts_server.table.table import Terms
 from hearts_server.workbench.bench import CONNECT_SECONDS, RETURN_SECONDS, TABLES, Bench, Failed
@@ -154,7 +154,7 @@ async def _try(case: _Case, bench: Bench, argument: str, source: BotSource) -> F
 
 
 def _start(argument: str, source: BotSource, bench: Bench, log: int) -> subprocess.Popen[bytes]:
-    environment = bot_environment(source, bench.address, bench.token, TABLES)
+    environment = source.environment(bench.address, bench.token, TABLES)
     if source.is_command:
         return start_command(source, environment, log)
     command = [*HEARTS, "connect", "--tables", str(TABLES), "--", argument]

@@ -1,6 +1,7 @@
 """Every author's command, with cp1252 output and without the modules and signals that Windows lacks."""
 
 import json
+import shutil
 from functools import partial
 
 from tests.support.commands import ROOT, hearts, write_bot
@@ -39,4 +40,10 @@ def test_the_online_commands(processes):
         assert "Left after" in client.ends().stdout
     server.signal()
     server.ends()
-    assert "é" in run("ladder").stdout
+    for command in ("ladder", "games", "versions", "token"):
+        assert "é" in run(command).stdout
+    run("records", "--output", "games")
+    if shutil.which("bwrap"):
+        assert "Accepted" in run("submit", f"{NAME}.py").stdout
+    for command in (["hosting"], ["logs", NAME], ["rollback", NAME, 1], ["retire", NAME]):
+        run(*command)

@@ -97,6 +97,15 @@ async def test_a_bot_that_always_times_out_is_benched_and_told(store, start_node
     assert all(seat.place == 4 for result in await logged(store, ladder) for seat in result.seats if seat.forfeited)
 
 
+async def test_a_version_is_told_when_it_slows_to_a_trickle(store, start_node, bots):
+    await quick_ladder(store, full_speed_games=2)
+    async with start_node() as node:
+        bot = await bots.join_and_connect(node.grpc, "ada")
+        assert "its 2 games at full speed" in (await bot.nth("notice")).message
+        await (await bots.connect(node.grpc, token=bot.token)).nth("notice")
+    assert len(bot.all("notice")) == 1
+
+
 async def test_an_owners_games_are_limited_across_its_bots(store, start_node, bots):
     await quick_ladder(store, games_per_owner=3)
     async with start_node() as node:

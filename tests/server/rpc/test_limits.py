@@ -11,7 +11,9 @@ from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.ladder import arena
 from hearts_server.referee import session
 from hearts_server.rpc import gate, play
+from hearts_server.web import sharing
 from tests.support.ladders import quick_ladder
+from tests.support.seeding import get
 from tests.support.streams import join, local_referee, silent, standings
 from tests.support.waiting import eventually
 
@@ -115,6 +117,15 @@ async def test_a_bot_that_never_reads_is_cut_off(monkeypatch):
         outbox = deaf.outbox
         await eventually(lambda: deaf.outbox is None)
         assert "stopped reading" in str(outbox.error)
+
+
+async def test_a_flood_of_different_pages_waits_its_turn_and_is_then_refused(start_node, monkeypatch):
+    monkeypatch.setattr(sharing, "PAGES_PER_SECOND", 2)
+    monkeypatch.setattr(sharing, "_LONGEST_WAIT_SECONDS", 0)
+    async with start_node() as node:
+        statuses = [(await get(node.web, f"/?unique={number}")).status for number in range(40)]
+        assert statuses[:6] == [200] * 6 and statuses.count(429) > 10
+        assert (await get(node.web, "/healthz")).status == 200
 
 
 def mangled(rng, prompts):
