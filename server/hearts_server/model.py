@@ -130,9 +130,10 @@ class LadderLoad(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class NodeStatus:
-    """What a node tells the others of itself. `ladders` is by id."""
+    """What a node tells the others of itself. `beat` counts these reports, and `ladders` is by id."""
 
     id: str
+    beat: int
     address: str
     draining: bool
     hosts_uploads: bool

@@ -16,7 +16,7 @@ from hearts_server.placement import Place, departures, homes
 from hearts_server.referee.session import Session
 
 _BEAT_SECONDS = 0.5
-_BEATS_TO_LIVE = 6  # A node that misses this many is sent no more bots.
+_BEATS_TO_LIVE = 6
 _BEATS_PER_PRESENCE = 6
 _REMEMBERED_BEATS = 20  # A ladder counts as large as it has lately been, or bots on the move would shrink it.
 _STAY_SECONDS = 60.0  # A bot that comes back from a move could not get there, or would not, and plays here this long.
@@ -34,6 +34,8 @@ class Cluster:
         self._arena = arena
         self._hosts_uploads = hosts_uploads
         self._loads: defaultdict[str, deque[LadderLoad]] = defaultdict(lambda: deque(maxlen=_REMEMBERED_BEATS))
+        self._beats = 0
+        self._first_beats: dict[str, int] = {}
         self._rng = Random()
 
     @property
@@ -46,6 +48,7 @@ class Cluster:
         loads = {floor.ladder.id: _load(_remote(floor)) for floor in arena.floors}
         return NodeStatus(
             id=arena.lease.node,
+            beat=self._beats,
             address=self.address,
             draining=self.is_draining,
             hosts_uploads=self._hosts_uploads(),
@@ -56,7 +59,9 @@ class Cluster:
         )
 
     async def beat(self) -> None:
+        self._beats += 1
         self.nodes = await self._arena.store.nodes.exchange(self.status(), _BEAT_SECONDS * _BEATS_TO_LIVE)
+        self._first_beats = {node.id: self._first_beats.get(node.id, node.beat) for node in self.nodes}
         others = {node.address for node in self._open_nodes()} - {self.address}
         self._arena.referee.announce(self._rng.sample(sorted(others), len(others)))
 
@@ -92,7 +97,9 @@ class Cluster:
             await self._arena.store.nodes.withdraw(self._arena.lease.node)
 
     def _open_nodes(self) -> list[NodeStatus]:
-        return [node for node in self.nodes if node.address and not node.draining]
+        """Another counts once it has been heard twice, since a first report may be the last of one that just died."""
+        alive = (n for n in self.nodes if n.id == self._arena.lease.node or n.beat > self._first_beats[n.id])
+        return [node for node in alive if node.address and not node.draining]
 
     def _place(self, floor: Floor) -> None:
         ladder, now = floor.ladder, self._arena.referee.clock.now()

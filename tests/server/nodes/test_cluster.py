@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from hearts_server.model import NodeStatus
 from tests.support.commands import descendants, hearts, hearts_json, is_alive, refusal, write_bot
 from tests.support.redis_servers import free_port
 from tests.support.streams import first_legal, silent
@@ -65,6 +66,17 @@ def test_bots_that_dial_different_nodes_meet_and_outlive_the_first(serve, proces
     assert "--no-uploads" in refusal("submit", write_bot("bot.py"), "--server", other.grpc)
 
 
+async def test_no_bot_is_sent_to_a_node_that_died_just_before_this_one_started(store, start_node, bots):
+    for number in range(20):
+        idle = {"draining": False, "hosts_uploads": True, "bots": 0, "tables": 0, "unsettled": 0, "ladders": {}}
+        await store.nodes.exchange(NodeStatus(id=str(number), beat=7, address=f"127.0.0.1:{number + 1}", **idle), 60)
+    async with start_node() as node:
+        bot = await bots.join_and_connect(node.grpc, "ada")
+        beat = node.cluster.status().beat
+        await eventually(lambda: node.cluster.status().beat > beat + 2)
+    assert not bot.all("move") and not bot.all("welcome")[0].fallback_addresses
+
+
 def test_a_rolling_restart_voids_nothing(serve, processes):
     pair = [serve("--no-uploads") for _ in range(2)]
     bot = connect(processes, pair[0].grpc, "ada", "house:low", "--tables", 16)
@@ -74,6 +86,7 @@ def test_a_rolling_restart_voids_nothing(serve, processes):
         pair[number].signal(signal.SIGTERM)
         assert "game void" not in pair[number].ends().stderr
         pair[number] = serve("--no-uploads")
+        until(lambda: len(nodes(pair[1 - number].grpc)) == 2)  # noqa: B023
     played = len(bot.json_lines)
     bot.expect(lambda: len(bot.json_lines) > played)
     bot.signal()
