@@ -22,7 +22,7 @@ _REFRESH_SECONDS = 0.25
 _GAMES_PER_CHECKPOINT = 5000
 _PAIRS_PER_GAME_SAVED = 10  # A large tally is saved less often, so that its cost per game stays the same.
 _FIT_WAIT_SECONDS = 0.1  # A slower fit is published when it is done, and the game counts do not wait for it.
-_FIT_SHARE = 0.1  # Of one core, at most.
+_REST_PER_FIT = 9  # So fitting takes a tenth of a core at most.
 _log = logging.getLogger(__name__)
 
 
@@ -74,7 +74,16 @@ class Scoreboard:
         """Off the event loop."""
         predecessors = {version.id: version.predecessor for version in directory.versions.values()}
         players = self.ladder.terms.rules.players
-        return await asyncio.to_thread(fit, tally.pairs.copy(), predecessors, self._anchor, players)
+        counts = tally.pairs.copy()
+
+        def work() -> dict[str, Estimate]:
+            # By CPU time, or a node that froze in the middle of a fit would rest for many times as long.
+            started = time.thread_time()
+            estimates = fit(counts, predecessors, self._anchor, players)
+            self._rest_until = time.monotonic() + (time.thread_time() - started) * _REST_PER_FIT
+            return estimates
+
+        return await asyncio.to_thread(work)
 
     async def load(self) -> None:
         self._rebuild = await self.ratings.last_rebuild()
@@ -171,9 +180,8 @@ class Scoreboard:
         state = (self.directory.revision, self.tally.games)
         if state == self._fitted:
             return
-        due, started = self._historian.due(self.directory, self.tally), time.monotonic()
+        due = self._historian.due(self.directory, self.tally)
         estimates = await self.fit_of(self.tally, self.directory)
-        self._rest_until = started + (time.monotonic() - started) / _FIT_SHARE
         if self._fitted is None or state > self._fitted:
             self.estimates, self._fitted, self._standings = estimates, state, None
             self._on_news()

@@ -20,7 +20,7 @@ _COMMON: dict[str, Any] = {"protocol": 2, "retry": Retry(NoBackoff(), 0)}
 
 
 def without_secrets(url: str) -> str:
-    return re.sub(r"\?.*", "", re.sub(r"(^|(?<=//))[^/].*@", "", url))
+    return re.sub(r"\?.*", "", re.sub(r"^([a-z+]+://)?.*@", r"\1", url, flags=re.DOTALL))
 
 
 def client_for(url: str) -> Any:

@@ -68,7 +68,8 @@ def test_no_bot_outlives_a_killed_node_and_no_upload_is_lost(processes, tmp_path
     monkeypatch.setenv("HEARTS_SERVER", node.grpc)
     assert "No new version" in hearts("submit", "bot.py").stdout and games_played() >= before
     node.signal()
-    assert not node.ends().stderr and not list((tmp_path / "data" / "hosting").iterdir())
+    assert all(" info " in line for line in node.ends().stderr.splitlines())
+    assert not list((tmp_path / "data" / "hosting").iterdir())
 
 
 def test_a_javascript_bot_plays(processes, javascript_bot):

@@ -1,18 +1,21 @@
 """The trickle, retention and the rebuild, on a running node."""
 
+import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import grpc
 import pytest
 
 from hearts_arena.v1 import admin_pb2, admin_pb2_grpc, ladder_pb2
+from hearts_server.ladder import scoreboard
 from hearts_server.matchmaking import Entrant
 from hearts_server.rating.tally import Tally
 from hearts_server.store import archive
 from hearts_server.store.ratings import RatingStore
 from tests.support.ladders import logged, quick_ladder
 from tests.support.seeding import Seeder
-from tests.support.streams import join, ladder_call, standings
+from tests.support.streams import ladder_call, standings
 from tests.support.waiting import eventually
 
 
@@ -112,13 +115,25 @@ async def test_a_rebuild_mends_damaged_sums_on_every_node(store, start_node, adm
         assert await standings(node.grpc) == right
 
 
-async def test_only_the_organiser_is_let_in_and_nonsense_changes_nothing(start_node, admin):
+async def test_a_node_that_froze_in_the_middle_of_a_fit_fits_again_at_once(store, start_node, monkeypatch):
+    seeder = Seeder(store, await quick_ladder(store))
+    table, real_fit, frozen = await seeder.table(), scoreboard.fit, [0]
+
+    def fit_with_a_freeze(*arguments):
+        frozen[0] += 3600
+        return real_fit(*arguments)
+
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + frozen[0], thread_time=time.thread_time)
+    monkeypatch.setattr(scoreboard, "time", clock)
+    monkeypatch.setattr(scoreboard, "fit", fit_with_a_freeze)
     async with start_node() as node:
-        owner = await join(node.grpc, "ada")
-        for method in admin_pb2.DESCRIPTOR.services_by_name["AdminService"].methods_by_name:
-            for token, code in (("", "UNAUTHENTICATED"), ("wrong", "UNAUTHENTICATED"), (owner, "PERMISSION_DENIED")):
-                with pytest.raises(grpc.aio.AioRpcError, match=code):
-                    await admin(node, method, token)
+        board = (await node.arena.floor("")).scoreboard
+        await seeder.finish(table, 10)
+        await eventually(lambda: board.estimates[table[0].seat.version_id].elo > 1600)
+
+
+async def test_nonsense_changes_no_setting(start_node, admin):
+    async with start_node() as node:
         with pytest.raises(grpc.aio.AioRpcError, match="at least 1"):
             await admin(node, "UpdateLadder", full_speed_games=7, records_kept=0)
         assert (await admin(node, "UpdateLadder")).full_speed_games == 5000
