@@ -8,9 +8,12 @@ from tests.support.commands import ROOT
 
 # A module may import from its own layer and those before it.
 LAYERS = [
-    {"errors", "system", "table", "rating", "matchmaking", "placement", "allowance", "model"},
-    {"store"},
-    {"referee", "ladder", "hosting"},
+    {"errors", "system", "table", "rating", "matchmaking", "placement", "allowance", "model", "wording"},
+    {"store", "class_list"},
+    {"referee"},
+    {"ladder"},
+    {"hosting"},
+    {"contest"},
     {"rpc", "web"},
     {"node", "local"},
     {"workbench", "workers"},
@@ -22,6 +25,9 @@ PURE = (
     "hearts_server.rating",
     "hearts_server.matchmaking",
     "hearts_server.placement",
+    "hearts_server.contest.schedule",
+    "hearts_server.contest.casting",
+    "hearts_server.contest.length",
 )
 
 

@@ -36,3 +36,7 @@ def folded(name: str) -> str:
     """The same for all names that differ only in case, spacing or the width of their letters."""
     visible = unicodedata.normalize("NFKC", name).translate(str.maketrans("", "", _JOINERS))
     return " ".join(visible.casefold().split())
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -84,6 +84,9 @@ class Matchmaker:
         self._free: dict[Entrant, None] = {}  # Longest waiting first.
         self._fresh: dict[Entrant, None] = {}  # Those with a seat that came free since the last look.
 
+    def set_tables(self, players: int, house: Sequence[str]) -> None:
+        self._players, self._house = players, house
+
     def offer(self, entrant: Entrant, free_seats: int, playing: int, now: float) -> None:
         """Says that an entrant is online, and how many games it could start now."""
         if entrant not in self._online:

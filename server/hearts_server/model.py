@@ -3,8 +3,10 @@
 import secrets
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
+from hearts_arena.records import SeatRecord
 from hearts_server.table.table import Terms
 
 DEFAULT_LADDER = "main"
@@ -48,10 +50,58 @@ class Caller:
 class Owner:
     id: str
     name: str
+    alias: str = ""
+    banned: bool = False
+
+    @property
+    def public_name(self) -> str:
+        return self.alias or self.name
+
+
+class Person(NamedTuple):
+    """What a roster says of an owner besides its name. Only the organiser sees it."""
+
+    student_id: str = ""
+    email: str = ""
+
+
+@dataclass(frozen=True)
+class Deadline:
+    """In seconds since 1970, shown in the IANA time `zone`. `extensions` is by owner."""
+
+    at: int
+    zone: str
+    extensions: dict[str, int] = field(default_factory=dict)
+
+    def of(self, owner_id: str) -> int:
+        return max(self.at, self.extensions.get(owner_id, 0))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finals:
+    """What makes a ladder the finals `of` the one so named. They have ended once it has rated all its `games`."""
+
+    of: str
+    games: int
+    games_each: int
+    wait_seconds: float
+    estimated_seconds: float
+    started: float
+    cancelled: bool = False
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The versions that play finals, and the tables from which all others follow, as positions in `versions`."""
+
+    versions: list[str]
+    first_tables: list[list[int]]
 
 
 @dataclass(frozen=True)
 class Ladder:
+    """It is private if it has a `link_key`. While it names `running_finals`, it plays no games of its own."""
+
     id: str
     name: str
     terms: Terms = field(default_factory=Terms)
@@ -63,6 +113,16 @@ class Ladder:
     stored_bytes_per_owner: int = 256 << 20
     full_speed_games: int = 5000
     records_kept: int = 100_000
+    takes_remote: bool = True
+    takes_uploads: bool = True
+    link_key: str = ""
+    deadline: Deadline | None = None
+    running_finals: str = ""
+    finals: Finals | None = None
+
+    @property
+    def makes_matches(self) -> bool:
+        return not self.running_finals and self.finals is None
 
 
 @dataclass(frozen=True)
@@ -75,6 +135,7 @@ class Bot:
     active: str
     versions: int
     retired: bool = False
+    disqualified: bool = False
 
 
 @dataclass(frozen=True)
@@ -113,12 +174,36 @@ class LogEntry:
 
 @dataclass(frozen=True)
 class Directory:
-    """Who is on one ladder, by id. `revision` grows with every change."""
+    """Who is on one ladder, by id. `revision` grows with every change. Owners have their public names."""
 
     revision: int = 0
     owners: dict[str, Owner] = field(default_factory=dict)
     bots: dict[str, Bot] = field(default_factory=dict)
     versions: dict[str, Version] = field(default_factory=dict)
+
+    def is_barred(self, bot: Bot) -> bool:
+        return bot.disqualified or self.owners[bot.owner].banned
+
+    @cached_property
+    def listed(self) -> list[Bot]:
+        """The bots that play, and that the standings show."""
+        return [bot for bot in self.bots.values() if not (bot.retired or self.is_barred(bot))]
+
+    @cached_property
+    def house(self) -> dict[str, Version]:
+        """The house bots, by name."""
+        return {bot.name: self.versions[bot.active] for bot in self.listed if bot.owner == HOUSE_OWNER}
+
+    @cached_property
+    def excluded(self) -> frozenset[str]:
+        """The versions whose games count for nobody."""
+        barred = {bot.id for bot in self.bots.values() if self.is_barred(bot)}
+        return frozenset(version.id for version in self.versions.values() if version.bot in barred)
+
+    def seat_of(self, version_id: str) -> SeatRecord:
+        version = self.versions[version_id]
+        bot = self.bots[version.bot]
+        return SeatRecord(bot.name, version.label, self.owners[bot.owner].name, version_id)
 
 
 class LadderLoad(NamedTuple):
@@ -141,3 +226,5 @@ class NodeStatus:
     tables: int
     unsettled: int
     ladders: dict[str, LadderLoad]
+    upload_cores: int = 0
+    upload_places: int = 0

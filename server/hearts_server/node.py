@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hearts_arena.client.endpoint import TLS_SCHEME, is_loopback
 from hearts_arena.errors import UserError
+from hearts_server.contest.finals import Steward
 from hearts_server.hosting.host import Host
 from hearts_server.hosting.limits import HostingOptions
 from hearts_server.hosting.premises import Premises
@@ -20,6 +21,7 @@ from hearts_server.model import Caller, Role
 from hearts_server.referee.referee import Referee
 from hearts_server.rpc.admin import AdminService
 from hearts_server.rpc.bots import BotService
+from hearts_server.rpc.contest import ContestService
 from hearts_server.rpc.gate import Gate
 from hearts_server.rpc.ladder import LadderService
 from hearts_server.rpc.play import RefereeService
@@ -28,14 +30,13 @@ from hearts_server.store.database import DEFAULT_PREFIX
 from hearts_server.store.private_redis import private_redis
 from hearts_server.store.store import Store, open_store
 from hearts_server.system import ports
-from hearts_server.system.files import write_private
+from hearts_server.system.files import ADDRESS_FILE, ADMIN_TOKEN_FILE, write_private
 from hearts_server.system.lifetime import Stop, background, run_until_stopped
 from hearts_server.system.tls import Tls
 from hearts_server.web.app import site
 from hearts_server.web.monitoring import monitoring_routes
-from hearts_server.web.server import web_server
+from hearts_server.web.server import site_address, web_server
 
-ADMIN_TOKEN_FILE = "admin-token"
 _log = logging.getLogger(__name__)
 
 
@@ -87,7 +88,7 @@ def run_node(options: NodeOptions, ready: Callable[[Addresses], None]) -> None:
 
     async def run(stop: Stop) -> None:
         async with running_node(options) as node:
-            ready(Addresses(node.grpc, node.web, node.arena.accounts.join_code))
+            ready(Addresses(node.grpc, node.web, await node.arena.accounts.join_code()))
             await stop.wait()
             if not stop.at_once.is_set():
                 async with background() as tasks:
@@ -108,8 +109,8 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         store = await stack.enter_async_context(open_store(url, options.prefix))
         await _register_admin_token(store, data / ADMIN_TOKEN_FILE)
         await _warn_of_risks(store, options)
-        is_private = is_loopback(options.host) and not options.advertise
-        accounts = Accounts(store, "" if is_private else await store.accounts.join_code(new_join_code()))
+        await store.accounts.set_join_code(new_join_code(), only_if_none=True)
+        accounts = Accounts(store, needs_code=bool(options.advertise) or not is_loopback(options.host))
 
         workspace = stack.enter_context(open_workspace(data / "hosting"))
         tasks = await stack.enter_async_context(background())
@@ -123,14 +124,17 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         host = Host(arena, premises, tasks)
         tasks.start(premises.run())
         tasks.start(host.run())
+        tasks.start(Steward(arena, premises, tasks).run())
 
-        cluster, gate = Cluster(arena, lambda: premises.is_open), Gate()
+        cluster, gate = Cluster(arena, premises), Gate()
+        advertised = (options.advertise or "").removeprefix(TLS_SCHEME)
+        pages = site_address(web_listener, options.tls, advertised.rpartition(":")[0].strip("[]"))
         services: list[Service] = [RefereeService(referee, arena), BotService(arena, premises, host)]
-        services += [LadderService(arena), AdminService(arena, cluster)]
+        services += [LadderService(arena, pages), ContestService(arena, cluster)]
+        services += [AdminService(arena, cluster, pages, lambda: cluster.address and options.public_address(address))]
         rpc = await stack.enter_async_context(rpc_server(services, gate=gate))
         address = rpc.listen(options.host, options.port, options.tls)
         # A node on all interfaces cannot tell by which of them a bot could reach it.
-        advertised = (options.advertise or "").removeprefix(TLS_SCHEME)
         cluster.address = advertised or ("" if ports.is_wildcard(options.host) else address)
         await rpc.start()
         await cluster.beat()
@@ -144,6 +148,8 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         stack.push_async_callback(arena.close)
         stack.push_async_callback(cluster.leave)
         stack.callback(host.close)
+        # A certificate is for the public name, and not for this machine's own.
+        write_private(data / ADDRESS_FILE, f"{options.public_address(address) if options.tls else address}\n")
         _log.info("node ready", extra={"node": arena.lease.node, "grpc": address, "web": web})
         yield Node(arena, cluster, scheme + address, web)
 

@@ -1,5 +1,6 @@
 """The short fault run, and proof that its audit can fail."""
 
+import re
 import shutil
 
 import pytest
@@ -17,8 +18,8 @@ def test_one_of_each_fault_loses_nothing(tmp_path):
 def test_the_audit_catches_a_settlement_that_is_not_safe_to_repeat(tmp_path):
     shutil.copytree(ROOT / "server", tmp_path / "broken")
     script = tmp_path / "broken/hearts_server/store/scripts/settle.lua"
-    guards = ("if settled then", "if redis.call('HEXISTS', claims")
-    script.write_text("".join(line for line in script.read_text().splitlines(True) if not line.startswith(guards)))
+    guards = ("if settled then", "if not claim then", "if claim.slot then")
+    script.write_text(re.sub(f"^({'|'.join(guards)})", "if false then", script.read_text(), flags=re.MULTILINE))
     small = {"nodes": 1, "bots": 1, "victims": 0, "target": 1, "node_env": {"PYTHONPATH": str(tmp_path / "broken")}}
     _, problems = scenario.run(tmp_path, 1, [faults.lose_replies] * 2, **small)
     assert problems and all("is logged 2 times" in problem for problem in problems)

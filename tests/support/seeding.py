@@ -24,7 +24,7 @@ class Seeder:
     async def enter(self, bot, owner=None, version="1"):
         owner = owner or f"owner of {bot}"
         if owner not in self._owners:
-            self._owners[owner] = (await Accounts(self.store, "").join(owner, ""))[0]
+            self._owners[owner] = (await Accounts(self.store).join(owner, ""))[0]
         entry = await self.store.ladders.enter(self.ladder, self._owners[owner].id, bot, VersionKind.REMOTE, version)
         return SimpleNamespace(id=entry.bot.id, seat=SeatRecord(bot, version, owner, entry.version.id))
 
@@ -44,9 +44,11 @@ class Seeder:
 
     async def finish(self, bots, games=1):
         """Results alone, in which the bots finish in the order given."""
-        seats = [SeatResult(bot.seat.version_id, place, 10 * place) for place, bot in enumerate(bots, 1)]
         for _ in range(games):
-            await self.settle(new_game_id(), 5, seats, "{}")
+            await self.settle(new_game_id(), 5, self.in_order(bots), "{}")
+
+    def in_order(self, bots):
+        return [SeatResult(bot.seat.version_id, place, 10 * place) for place, bot in enumerate(bots, 1)]
 
     async def settle(self, game_id, rounds, seats, record):
         await self.store.games.renew_lease("seeder", 600)

@@ -22,9 +22,10 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from hearts_arena.v1 import ladder_pb2 as hearts__arena_dot_v1_dot_ladder__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bhearts_arena/v1/admin.proto\x12\x0fhearts_arena.v1\"\x85\x01\n\x13UpdateLadderRequest\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\x1d\n\x10\x66ull_speed_games\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x19\n\x0crecords_kept\x18\x03 \x01(\x04H\x01\x88\x01\x01\x42\x13\n\x11_full_speed_gamesB\x0f\n\r_records_kept\"V\n\x14UpdateLadderResponse\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\x18\n\x10\x66ull_speed_games\x18\x02 \x01(\x04\x12\x14\n\x0crecords_kept\x18\x03 \x01(\x04\"\'\n\x15RebuildRatingsRequest\x12\x0e\n\x06ladder\x18\x01 \x01(\t\"\\\n\x16RebuildRatingsResponse\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\r\n\x05games\x18\x02 \x01(\x04\x12\x10\n\x08versions\x18\x03 \x01(\r\x12\x11\n\tcorrected\x18\x04 \x01(\r\"\x12\n\x10GetStatusRequest\"\x8f\x01\n\x11GetStatusResponse\x12$\n\x05nodes\x18\x01 \x03(\x0b\x32\x15.hearts_arena.v1.Node\x12\x15\n\rredis_version\x18\x02 \x01(\t\x12\x13\n\x0bredis_bytes\x18\x03 \x01(\x04\x12\x16\n\x0eredis_replicas\x18\x04 \x01(\r\x12\x10\n\x08warnings\x18\x05 \x03(\t\"}\n\x04Node\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x10\n\x08\x64raining\x18\x03 \x01(\x08\x12\x15\n\rhosts_uploads\x18\x04 \x01(\x08\x12\x0c\n\x04\x62ots\x18\x05 \x01(\r\x12\x0e\n\x06tables\x18\x06 \x01(\r\x12\x11\n\tunsettled\x18\x07 \x01(\r\"\x15\n\x13\x43reateBackupRequest\"%\n\x14\x43reateBackupResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"\"\n\x11IssueTokenRequest\x12\r\n\x05owner\x18\x01 \x01(\t\"2\n\x12IssueTokenResponse\x12\r\n\x05owner\x18\x01 \x01(\t\x12\r\n\x05token\x18\x02 \x01(\t\"#\n\x12RevokeTokenRequest\x12\r\n\x05owner\x18\x01 \x01(\t\"$\n\x13RevokeTokenResponse\x12\r\n\x05owner\x18\x01 \x01(\t2\xb2\x04\n\x0c\x41\x64minService\x12[\n\x0cUpdateLadder\x12$.hearts_arena.v1.UpdateLadderRequest\x1a%.hearts_arena.v1.UpdateLadderResponse\x12\x61\n\x0eRebuildRatings\x12&.hearts_arena.v1.RebuildRatingsRequest\x1a\'.hearts_arena.v1.RebuildRatingsResponse\x12R\n\tGetStatus\x12!.hearts_arena.v1.GetStatusRequest\x1a\".hearts_arena.v1.GetStatusResponse\x12]\n\x0c\x43reateBackup\x12$.hearts_arena.v1.CreateBackupRequest\x1a%.hearts_arena.v1.CreateBackupResponse0\x01\x12U\n\nIssueToken\x12\".hearts_arena.v1.IssueTokenRequest\x1a#.hearts_arena.v1.IssueTokenResponse\x12X\n\x0bRevokeToken\x12#.hearts_arena.v1.RevokeTokenRequest\x1a$.hearts_arena.v1.RevokeTokenResponseB2\n\x0fhearts_arena.v1P\x01Z\x1dhearts_arena/v1;heartsarenav1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bhearts_arena/v1/admin.proto\x12\x0fhearts_arena.v1\x1a\x1chearts_arena/v1/ladder.proto\"\xf8\x05\n\x0eLadderSettings\x12\x14\n\x07players\x18\x01 \x01(\rH\x00\x88\x01\x01\x12\x14\n\x07passing\x18\x02 \x01(\x08H\x01\x88\x01\x01\x12\x1d\n\x10jack_of_diamonds\x18\x03 \x01(\x08H\x02\x88\x01\x01\x12\x18\n\x0bqueen_waits\x18\x04 \x01(\x08H\x03\x88\x01\x01\x12 \n\x13queen_breaks_hearts\x18\x05 \x01(\x08H\x04\x88\x01\x01\x12\x13\n\x06target\x18\x06 \x01(\rH\x05\x88\x01\x01\x12\x1e\n\x11\x61llowance_seconds\x18\x07 \x01(\x01H\x06\x88\x01\x01\x12\x19\n\x0c\x62\x61nk_seconds\x18\x08 \x01(\x01H\x07\x88\x01\x01\x12.\n\nhouse_bots\x18\t \x01(\x0b\x32\x1a.hearts_arena.v1.HouseBots\x12\x19\n\x0ctakes_remote\x18\n \x01(\x08H\x08\x88\x01\x01\x12\x1a\n\rtakes_uploads\x18\x0b \x01(\x08H\t\x88\x01\x01\x12\x1b\n\x0e\x62ots_per_owner\x18\x0c \x01(\rH\n\x88\x01\x01\x12\x1e\n\x11versions_per_hour\x18\r \x01(\rH\x0b\x88\x01\x01\x12\x1d\n\x10\x66ull_speed_games\x18\x0e \x01(\x04H\x0c\x88\x01\x01\x12\x19\n\x0crecords_kept\x18\x0f \x01(\x04H\r\x88\x01\x01\x12\x17\n\nis_private\x18\x10 \x01(\x08H\x0e\x88\x01\x01\x12\x10\n\x08new_link\x18\x11 \x01(\x08\x42\n\n\x08_playersB\n\n\x08_passingB\x13\n\x11_jack_of_diamondsB\x0e\n\x0c_queen_waitsB\x16\n\x14_queen_breaks_heartsB\t\n\x07_targetB\x14\n\x12_allowance_secondsB\x0f\n\r_bank_secondsB\x0f\n\r_takes_remoteB\x10\n\x0e_takes_uploadsB\x11\n\x0f_bots_per_ownerB\x14\n\x12_versions_per_hourB\x13\n\x11_full_speed_gamesB\x0f\n\r_records_keptB\r\n\x0b_is_private\"\x1a\n\tHouseBots\x12\r\n\x05names\x18\x01 \x03(\t\"X\n\x13\x43reateLadderRequest\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\x31\n\x08settings\x18\x02 \x01(\x0b\x32\x1f.hearts_arena.v1.LadderSettings\"?\n\x14\x43reateLadderResponse\x12\'\n\x06ladder\x18\x01 \x01(\x0b\x32\x17.hearts_arena.v1.Ladder\";\n\x12ListLaddersRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"X\n\x13ListLaddersResponse\x12(\n\x07ladders\x18\x01 \x03(\x0b\x32\x17.hearts_arena.v1.Ladder\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"X\n\x13UpdateLadderRequest\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\x31\n\x08settings\x18\x02 \x01(\x0b\x32\x1f.hearts_arena.v1.LadderSettings\"?\n\x14UpdateLadderResponse\x12\'\n\x06ladder\x18\x01 \x01(\x0b\x32\x17.hearts_arena.v1.Ladder\"\'\n\x15RebuildRatingsRequest\x12\x0e\n\x06ladder\x18\x01 \x01(\t\"\\\n\x16RebuildRatingsResponse\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\r\n\x05games\x18\x02 \x01(\x04\x12\x10\n\x08versions\x18\x03 \x01(\r\x12\x11\n\tcorrected\x18\x04 \x01(\r\"\x12\n\x10GetStatusRequest\"\xa0\x01\n\x11GetStatusResponse\x12$\n\x05nodes\x18\x01 \x03(\x0b\x32\x15.hearts_arena.v1.Node\x12\x15\n\rredis_version\x18\x02 \x01(\t\x12\x13\n\x0bredis_bytes\x18\x03 \x01(\x04\x12\x16\n\x0eredis_replicas\x18\x04 \x01(\r\x12\x10\n\x08warnings\x18\x05 \x03(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x06 \x01(\t\"}\n\x04Node\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x10\n\x08\x64raining\x18\x03 \x01(\x08\x12\x15\n\rhosts_uploads\x18\x04 \x01(\x08\x12\x0c\n\x04\x62ots\x18\x05 \x01(\r\x12\x0e\n\x06tables\x18\x06 \x01(\r\x12\x11\n\tunsettled\x18\x07 \x01(\r\"\x15\n\x13\x43reateBackupRequest\"%\n\x14\x43reateBackupResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"\"\n\x11IssueTokenRequest\x12\r\n\x05owner\x18\x01 \x01(\t\"2\n\x12IssueTokenResponse\x12\r\n\x05owner\x18\x01 \x01(\t\x12\r\n\x05token\x18\x02 \x01(\t\"#\n\x12RevokeTokenRequest\x12\r\n\x05owner\x18\x01 \x01(\t\"$\n\x13RevokeTokenResponse\x12\r\n\x05owner\x18\x01 \x01(\t2\xe9\x05\n\x0c\x41\x64minService\x12[\n\x0c\x43reateLadder\x12$.hearts_arena.v1.CreateLadderRequest\x1a%.hearts_arena.v1.CreateLadderResponse\x12X\n\x0bListLadders\x12#.hearts_arena.v1.ListLaddersRequest\x1a$.hearts_arena.v1.ListLaddersResponse\x12[\n\x0cUpdateLadder\x12$.hearts_arena.v1.UpdateLadderRequest\x1a%.hearts_arena.v1.UpdateLadderResponse\x12\x61\n\x0eRebuildRatings\x12&.hearts_arena.v1.RebuildRatingsRequest\x1a\'.hearts_arena.v1.RebuildRatingsResponse\x12R\n\tGetStatus\x12!.hearts_arena.v1.GetStatusRequest\x1a\".hearts_arena.v1.GetStatusResponse\x12]\n\x0c\x43reateBackup\x12$.hearts_arena.v1.CreateBackupRequest\x1a%.hearts_arena.v1.CreateBackupResponse0\x01\x12U\n\nIssueToken\x12\".hearts_arena.v1.IssueTokenRequest\x1a#.hearts_arena.v1.IssueTokenResponse\x12X\n\x0bRevokeToken\x12#.hearts_arena.v1.RevokeTokenRequest\x1a$.hearts_arena.v1.RevokeTokenResponseB2\n\x0fhearts_arena.v1P\x01Z\x1dhearts_arena/v1;heartsarenav1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,32 +33,44 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'hearts_arena.v1.admin_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017hearts_arena.v1P\001Z\035hearts_arena/v1;heartsarenav1'
-  _globals['_UPDATELADDERREQUEST']._serialized_start=49
-  _globals['_UPDATELADDERREQUEST']._serialized_end=182
-  _globals['_UPDATELADDERRESPONSE']._serialized_start=184
-  _globals['_UPDATELADDERRESPONSE']._serialized_end=270
-  _globals['_REBUILDRATINGSREQUEST']._serialized_start=272
-  _globals['_REBUILDRATINGSREQUEST']._serialized_end=311
-  _globals['_REBUILDRATINGSRESPONSE']._serialized_start=313
-  _globals['_REBUILDRATINGSRESPONSE']._serialized_end=405
-  _globals['_GETSTATUSREQUEST']._serialized_start=407
-  _globals['_GETSTATUSREQUEST']._serialized_end=425
-  _globals['_GETSTATUSRESPONSE']._serialized_start=428
-  _globals['_GETSTATUSRESPONSE']._serialized_end=571
-  _globals['_NODE']._serialized_start=573
-  _globals['_NODE']._serialized_end=698
-  _globals['_CREATEBACKUPREQUEST']._serialized_start=700
-  _globals['_CREATEBACKUPREQUEST']._serialized_end=721
-  _globals['_CREATEBACKUPRESPONSE']._serialized_start=723
-  _globals['_CREATEBACKUPRESPONSE']._serialized_end=760
-  _globals['_ISSUETOKENREQUEST']._serialized_start=762
-  _globals['_ISSUETOKENREQUEST']._serialized_end=796
-  _globals['_ISSUETOKENRESPONSE']._serialized_start=798
-  _globals['_ISSUETOKENRESPONSE']._serialized_end=848
-  _globals['_REVOKETOKENREQUEST']._serialized_start=850
-  _globals['_REVOKETOKENREQUEST']._serialized_end=885
-  _globals['_REVOKETOKENRESPONSE']._serialized_start=887
-  _globals['_REVOKETOKENRESPONSE']._serialized_end=923
-  _globals['_ADMINSERVICE']._serialized_start=926
-  _globals['_ADMINSERVICE']._serialized_end=1488
+  _globals['_LADDERSETTINGS']._serialized_start=79
+  _globals['_LADDERSETTINGS']._serialized_end=839
+  _globals['_HOUSEBOTS']._serialized_start=841
+  _globals['_HOUSEBOTS']._serialized_end=867
+  _globals['_CREATELADDERREQUEST']._serialized_start=869
+  _globals['_CREATELADDERREQUEST']._serialized_end=957
+  _globals['_CREATELADDERRESPONSE']._serialized_start=959
+  _globals['_CREATELADDERRESPONSE']._serialized_end=1022
+  _globals['_LISTLADDERSREQUEST']._serialized_start=1024
+  _globals['_LISTLADDERSREQUEST']._serialized_end=1083
+  _globals['_LISTLADDERSRESPONSE']._serialized_start=1085
+  _globals['_LISTLADDERSRESPONSE']._serialized_end=1173
+  _globals['_UPDATELADDERREQUEST']._serialized_start=1175
+  _globals['_UPDATELADDERREQUEST']._serialized_end=1263
+  _globals['_UPDATELADDERRESPONSE']._serialized_start=1265
+  _globals['_UPDATELADDERRESPONSE']._serialized_end=1328
+  _globals['_REBUILDRATINGSREQUEST']._serialized_start=1330
+  _globals['_REBUILDRATINGSREQUEST']._serialized_end=1369
+  _globals['_REBUILDRATINGSRESPONSE']._serialized_start=1371
+  _globals['_REBUILDRATINGSRESPONSE']._serialized_end=1463
+  _globals['_GETSTATUSREQUEST']._serialized_start=1465
+  _globals['_GETSTATUSREQUEST']._serialized_end=1483
+  _globals['_GETSTATUSRESPONSE']._serialized_start=1486
+  _globals['_GETSTATUSRESPONSE']._serialized_end=1646
+  _globals['_NODE']._serialized_start=1648
+  _globals['_NODE']._serialized_end=1773
+  _globals['_CREATEBACKUPREQUEST']._serialized_start=1775
+  _globals['_CREATEBACKUPREQUEST']._serialized_end=1796
+  _globals['_CREATEBACKUPRESPONSE']._serialized_start=1798
+  _globals['_CREATEBACKUPRESPONSE']._serialized_end=1835
+  _globals['_ISSUETOKENREQUEST']._serialized_start=1837
+  _globals['_ISSUETOKENREQUEST']._serialized_end=1871
+  _globals['_ISSUETOKENRESPONSE']._serialized_start=1873
+  _globals['_ISSUETOKENRESPONSE']._serialized_end=1923
+  _globals['_REVOKETOKENREQUEST']._serialized_start=1925
+  _globals['_REVOKETOKENREQUEST']._serialized_end=1960
+  _globals['_REVOKETOKENRESPONSE']._serialized_start=1962
+  _globals['_REVOKETOKENRESPONSE']._serialized_end=1998
+  _globals['_ADMINSERVICE']._serialized_start=2001
+  _globals['_ADMINSERVICE']._serialized_end=2746
 # @@protoc_insertion_point(module_scope)

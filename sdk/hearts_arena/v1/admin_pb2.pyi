@@ -8,64 +8,281 @@ import collections.abc
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.message
+import hearts_arena.v1.ladder_pb2
 import typing
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
 @typing.final
-class UpdateLadderRequest(google.protobuf.message.Message):
-    """The settings to change. One that is absent stays as it is."""
+class LadderSettings(google.protobuf.message.Message):
+    """Settings of a ladder. One that is absent stays as it is, or on a new ladder has its usual value."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    LADDER_FIELD_NUMBER: builtins.int
+    PLAYERS_FIELD_NUMBER: builtins.int
+    PASSING_FIELD_NUMBER: builtins.int
+    JACK_OF_DIAMONDS_FIELD_NUMBER: builtins.int
+    QUEEN_WAITS_FIELD_NUMBER: builtins.int
+    QUEEN_BREAKS_HEARTS_FIELD_NUMBER: builtins.int
+    TARGET_FIELD_NUMBER: builtins.int
+    ALLOWANCE_SECONDS_FIELD_NUMBER: builtins.int
+    BANK_SECONDS_FIELD_NUMBER: builtins.int
+    HOUSE_BOTS_FIELD_NUMBER: builtins.int
+    TAKES_REMOTE_FIELD_NUMBER: builtins.int
+    TAKES_UPLOADS_FIELD_NUMBER: builtins.int
+    BOTS_PER_OWNER_FIELD_NUMBER: builtins.int
+    VERSIONS_PER_HOUR_FIELD_NUMBER: builtins.int
     FULL_SPEED_GAMES_FIELD_NUMBER: builtins.int
     RECORDS_KEPT_FIELD_NUMBER: builtins.int
-    ladder: builtins.str
-    """The ladder's name. Empty means the server's default."""
+    IS_PRIVATE_FIELD_NUMBER: builtins.int
+    NEW_LINK_FIELD_NUMBER: builtins.int
+    players: builtins.int
+    """The number of seats, from 3 to 6."""
+    passing: builtins.bool
+    """Whether any round starts with a pass."""
+    jack_of_diamonds: builtins.bool
+    """Whoever takes the jack of diamonds scores -10."""
+    queen_waits: builtins.bool
+    """The queen of spades may not be played until hearts are broken."""
+    queen_breaks_hearts: builtins.bool
+    """Playing the queen of spades breaks hearts."""
+    target: builtins.int
+    """The total that ends a game."""
+    allowance_seconds: builtins.float
+    """The clock's free time for each decision. Running games keep their clock."""
+    bank_seconds: builtins.float
+    """The clock's time for each game, beyond the allowance."""
+    takes_remote: builtins.bool
+    """Whether it takes bots that connect. Without, those that are connected are sent away after their games."""
+    takes_uploads: builtins.bool
+    """Whether it takes uploads. Without, those that it has stop playing."""
+    bots_per_owner: builtins.int
+    """An owner's bots, from 1 to 1,000. Lowering it retires none."""
+    versions_per_hour: builtins.int
+    """An owner's new versions in any hour, from 1 to 1,000."""
     full_speed_games: builtins.int
     """How many games a version plays before it slows to a trickle. At least 1."""
     records_kept: builtins.int
     """How many of the newest games keep their records. At least 1. Lowering it deletes older records for good."""
+    is_private: builtins.bool
+    """Whether its pages, games and standings need its link or a token. Its finals follow it."""
+    new_link: builtins.bool
+    """Gives a private ladder a new link, and stops the old one."""
+    @property
+    def house_bots(self) -> global___HouseBots:
+        """The house bots that fill its tables. With none, a table waits for enough owners."""
+
+    def __init__(
+        self,
+        *,
+        players: builtins.int | None = ...,
+        passing: builtins.bool | None = ...,
+        jack_of_diamonds: builtins.bool | None = ...,
+        queen_waits: builtins.bool | None = ...,
+        queen_breaks_hearts: builtins.bool | None = ...,
+        target: builtins.int | None = ...,
+        allowance_seconds: builtins.float | None = ...,
+        bank_seconds: builtins.float | None = ...,
+        house_bots: global___HouseBots | None = ...,
+        takes_remote: builtins.bool | None = ...,
+        takes_uploads: builtins.bool | None = ...,
+        bots_per_owner: builtins.int | None = ...,
+        versions_per_hour: builtins.int | None = ...,
+        full_speed_games: builtins.int | None = ...,
+        records_kept: builtins.int | None = ...,
+        is_private: builtins.bool | None = ...,
+        new_link: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_allowance_seconds", b"_allowance_seconds", "_bank_seconds", b"_bank_seconds", "_bots_per_owner", b"_bots_per_owner", "_full_speed_games", b"_full_speed_games", "_is_private", b"_is_private", "_jack_of_diamonds", b"_jack_of_diamonds", "_passing", b"_passing", "_players", b"_players", "_queen_breaks_hearts", b"_queen_breaks_hearts", "_queen_waits", b"_queen_waits", "_records_kept", b"_records_kept", "_takes_remote", b"_takes_remote", "_takes_uploads", b"_takes_uploads", "_target", b"_target", "_versions_per_hour", b"_versions_per_hour", "allowance_seconds", b"allowance_seconds", "bank_seconds", b"bank_seconds", "bots_per_owner", b"bots_per_owner", "full_speed_games", b"full_speed_games", "house_bots", b"house_bots", "is_private", b"is_private", "jack_of_diamonds", b"jack_of_diamonds", "passing", b"passing", "players", b"players", "queen_breaks_hearts", b"queen_breaks_hearts", "queen_waits", b"queen_waits", "records_kept", b"records_kept", "takes_remote", b"takes_remote", "takes_uploads", b"takes_uploads", "target", b"target", "versions_per_hour", b"versions_per_hour"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_allowance_seconds", b"_allowance_seconds", "_bank_seconds", b"_bank_seconds", "_bots_per_owner", b"_bots_per_owner", "_full_speed_games", b"_full_speed_games", "_is_private", b"_is_private", "_jack_of_diamonds", b"_jack_of_diamonds", "_passing", b"_passing", "_players", b"_players", "_queen_breaks_hearts", b"_queen_breaks_hearts", "_queen_waits", b"_queen_waits", "_records_kept", b"_records_kept", "_takes_remote", b"_takes_remote", "_takes_uploads", b"_takes_uploads", "_target", b"_target", "_versions_per_hour", b"_versions_per_hour", "allowance_seconds", b"allowance_seconds", "bank_seconds", b"bank_seconds", "bots_per_owner", b"bots_per_owner", "full_speed_games", b"full_speed_games", "house_bots", b"house_bots", "is_private", b"is_private", "jack_of_diamonds", b"jack_of_diamonds", "new_link", b"new_link", "passing", b"passing", "players", b"players", "queen_breaks_hearts", b"queen_breaks_hearts", "queen_waits", b"queen_waits", "records_kept", b"records_kept", "takes_remote", b"takes_remote", "takes_uploads", b"takes_uploads", "target", b"target", "versions_per_hour", b"versions_per_hour"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_allowance_seconds", b"_allowance_seconds"]) -> typing.Literal["allowance_seconds"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_bank_seconds", b"_bank_seconds"]) -> typing.Literal["bank_seconds"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_bots_per_owner", b"_bots_per_owner"]) -> typing.Literal["bots_per_owner"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_full_speed_games", b"_full_speed_games"]) -> typing.Literal["full_speed_games"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_is_private", b"_is_private"]) -> typing.Literal["is_private"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_jack_of_diamonds", b"_jack_of_diamonds"]) -> typing.Literal["jack_of_diamonds"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_passing", b"_passing"]) -> typing.Literal["passing"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_players", b"_players"]) -> typing.Literal["players"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_queen_breaks_hearts", b"_queen_breaks_hearts"]) -> typing.Literal["queen_breaks_hearts"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_queen_waits", b"_queen_waits"]) -> typing.Literal["queen_waits"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_records_kept", b"_records_kept"]) -> typing.Literal["records_kept"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_takes_remote", b"_takes_remote"]) -> typing.Literal["takes_remote"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_takes_uploads", b"_takes_uploads"]) -> typing.Literal["takes_uploads"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_target", b"_target"]) -> typing.Literal["target"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_versions_per_hour", b"_versions_per_hour"]) -> typing.Literal["versions_per_hour"] | None: ...
+
+global___LadderSettings = LadderSettings
+
+@typing.final
+class HouseBots(google.protobuf.message.Message):
+    """A choice of house bots."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAMES_FIELD_NUMBER: builtins.int
+    @property
+    def names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Any of "house:random", "house:low", "house:steady" and "house:search"."""
+
+    def __init__(
+        self,
+        *,
+        names: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["names", b"names"]) -> None: ...
+
+global___HouseBots = HouseBots
+
+@typing.final
+class CreateLadderRequest(google.protobuf.message.Message):
+    """Asks for a new ladder."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LADDER_FIELD_NUMBER: builtins.int
+    SETTINGS_FIELD_NUMBER: builtins.int
+    ladder: builtins.str
+    """Its name, of 1 to 64 characters."""
+    @property
+    def settings(self) -> global___LadderSettings:
+        """Where it differs from the usual."""
+
     def __init__(
         self,
         *,
         ladder: builtins.str = ...,
-        full_speed_games: builtins.int | None = ...,
-        records_kept: builtins.int | None = ...,
+        settings: global___LadderSettings | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_full_speed_games", b"_full_speed_games", "_records_kept", b"_records_kept", "full_speed_games", b"full_speed_games", "records_kept", b"records_kept"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_full_speed_games", b"_full_speed_games", "_records_kept", b"_records_kept", "full_speed_games", b"full_speed_games", "ladder", b"ladder", "records_kept", b"records_kept"]) -> None: ...
-    @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_full_speed_games", b"_full_speed_games"]) -> typing.Literal["full_speed_games"] | None: ...
-    @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_records_kept", b"_records_kept"]) -> typing.Literal["records_kept"] | None: ...
+    def HasField(self, field_name: typing.Literal["settings", b"settings"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["ladder", b"ladder", "settings", b"settings"]) -> None: ...
+
+global___CreateLadderRequest = CreateLadderRequest
+
+@typing.final
+class CreateLadderResponse(google.protobuf.message.Message):
+    """A new ladder."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LADDER_FIELD_NUMBER: builtins.int
+    @property
+    def ladder(self) -> hearts_arena.v1.ladder_pb2.Ladder:
+        """As it stands."""
+
+    def __init__(
+        self,
+        *,
+        ladder: hearts_arena.v1.ladder_pb2.Ladder | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["ladder", b"ladder"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["ladder", b"ladder"]) -> None: ...
+
+global___CreateLadderResponse = CreateLadderResponse
+
+@typing.final
+class ListLaddersRequest(google.protobuf.message.Message):
+    """Asks for a page of ladders."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    page_size: builtins.int
+    """The most rows to return. 0 means 100, and more than 1,000 means 1,000."""
+    page_token: builtins.str
+    """Empty for the first page, then the last response's `next_page_token`."""
+    def __init__(
+        self,
+        *,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+
+global___ListLaddersRequest = ListLaddersRequest
+
+@typing.final
+class ListLaddersResponse(google.protobuf.message.Message):
+    """A page of ladders."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LADDERS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Asks for the next page; empty on the last."""
+    @property
+    def ladders(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[hearts_arena.v1.ladder_pb2.Ladder]:
+        """By name."""
+
+    def __init__(
+        self,
+        *,
+        ladders: collections.abc.Iterable[hearts_arena.v1.ladder_pb2.Ladder] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["ladders", b"ladders", "next_page_token", b"next_page_token"]) -> None: ...
+
+global___ListLaddersResponse = ListLaddersResponse
+
+@typing.final
+class UpdateLadderRequest(google.protobuf.message.Message):
+    """Asks for a change to a ladder."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LADDER_FIELD_NUMBER: builtins.int
+    SETTINGS_FIELD_NUMBER: builtins.int
+    ladder: builtins.str
+    """The ladder's name. Empty means the server's default."""
+    @property
+    def settings(self) -> global___LadderSettings:
+        """What to change."""
+
+    def __init__(
+        self,
+        *,
+        ladder: builtins.str = ...,
+        settings: global___LadderSettings | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["settings", b"settings"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["ladder", b"ladder", "settings", b"settings"]) -> None: ...
 
 global___UpdateLadderRequest = UpdateLadderRequest
 
 @typing.final
 class UpdateLadderResponse(google.protobuf.message.Message):
-    """A ladder's settings as they now stand."""
+    """A ladder's settings."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     LADDER_FIELD_NUMBER: builtins.int
-    FULL_SPEED_GAMES_FIELD_NUMBER: builtins.int
-    RECORDS_KEPT_FIELD_NUMBER: builtins.int
-    ladder: builtins.str
-    """The ladder's name."""
-    full_speed_games: builtins.int
-    """How many games a version plays before it slows to a trickle."""
-    records_kept: builtins.int
-    """How many of the newest games keep their records."""
+    @property
+    def ladder(self) -> hearts_arena.v1.ladder_pb2.Ladder:
+        """As they now stand."""
+
     def __init__(
         self,
         *,
-        ladder: builtins.str = ...,
-        full_speed_games: builtins.int = ...,
-        records_kept: builtins.int = ...,
+        ladder: hearts_arena.v1.ladder_pb2.Ladder | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["full_speed_games", b"full_speed_games", "ladder", b"ladder", "records_kept", b"records_kept"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["ladder", b"ladder"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["ladder", b"ladder"]) -> None: ...
 
 global___UpdateLadderResponse = UpdateLadderResponse
 
@@ -140,12 +357,15 @@ class GetStatusResponse(google.protobuf.message.Message):
     REDIS_BYTES_FIELD_NUMBER: builtins.int
     REDIS_REPLICAS_FIELD_NUMBER: builtins.int
     WARNINGS_FIELD_NUMBER: builtins.int
+    ADDRESS_FIELD_NUMBER: builtins.int
     redis_version: builtins.str
     """The version of Redis or Valkey; empty where it does not say."""
     redis_bytes: builtins.int
     """The memory that Redis uses."""
     redis_replicas: builtins.int
     """How many replicas are online. With any, a result counts only once one of them has it."""
+    address: builtins.str
+    """What bots should dial to reach the node that answers, as --server takes it. Empty if it does not know."""
     @property
     def nodes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Node]:
         """Every node that has been heard from in the last few seconds."""
@@ -162,8 +382,9 @@ class GetStatusResponse(google.protobuf.message.Message):
         redis_bytes: builtins.int = ...,
         redis_replicas: builtins.int = ...,
         warnings: collections.abc.Iterable[builtins.str] | None = ...,
+        address: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["nodes", b"nodes", "redis_bytes", b"redis_bytes", "redis_replicas", b"redis_replicas", "redis_version", b"redis_version", "warnings", b"warnings"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["address", b"address", "nodes", b"nodes", "redis_bytes", b"redis_bytes", "redis_replicas", b"redis_replicas", "redis_version", b"redis_version", "warnings", b"warnings"]) -> None: ...
 
 global___GetStatusResponse = GetStatusResponse
 
@@ -247,7 +468,7 @@ class IssueTokenRequest(google.protobuf.message.Message):
 
     OWNER_FIELD_NUMBER: builtins.int
     owner: builtins.str
-    """The owner's name."""
+    """The owner, as ContestService names one."""
     def __init__(
         self,
         *,
@@ -287,7 +508,7 @@ class RevokeTokenRequest(google.protobuf.message.Message):
 
     OWNER_FIELD_NUMBER: builtins.int
     owner: builtins.str
-    """The owner's name."""
+    """The owner, as ContestService names one."""
     def __init__(
         self,
         *,

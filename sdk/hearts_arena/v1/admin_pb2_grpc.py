@@ -37,6 +37,16 @@ class AdminServiceStub(object):
         Args:
             channel: A grpc.Channel.
         """
+        self.CreateLadder = channel.unary_unary(
+                '/hearts_arena.v1.AdminService/CreateLadder',
+                request_serializer=hearts__arena_dot_v1_dot_admin__pb2.CreateLadderRequest.SerializeToString,
+                response_deserializer=hearts__arena_dot_v1_dot_admin__pb2.CreateLadderResponse.FromString,
+                _registered_method=True)
+        self.ListLadders = channel.unary_unary(
+                '/hearts_arena.v1.AdminService/ListLadders',
+                request_serializer=hearts__arena_dot_v1_dot_admin__pb2.ListLaddersRequest.SerializeToString,
+                response_deserializer=hearts__arena_dot_v1_dot_admin__pb2.ListLaddersResponse.FromString,
+                _registered_method=True)
         self.UpdateLadder = channel.unary_unary(
                 '/hearts_arena.v1.AdminService/UpdateLadder',
                 request_serializer=hearts__arena_dot_v1_dot_admin__pb2.UpdateLadderRequest.SerializeToString,
@@ -75,8 +85,23 @@ class AdminServiceServicer(object):
     unknown ladder.
     """
 
+    def CreateLadder(self, request, context):
+        """Makes a ladder. Fails with ALREADY_EXISTS for a name that is taken.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListLadders(self, request, context):
+        """Reads one page of the ladders, by name, private ones and finals too.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def UpdateLadder(self, request, context):
         """Changes the settings that the request gives, on every node, and returns them all. With none it changes nothing.
+        Fails with FAILED_PRECONDITION for other rules once the ladder has games, and for any change to finals.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -122,6 +147,16 @@ class AdminServiceServicer(object):
 
 def add_AdminServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'CreateLadder': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateLadder,
+                    request_deserializer=hearts__arena_dot_v1_dot_admin__pb2.CreateLadderRequest.FromString,
+                    response_serializer=hearts__arena_dot_v1_dot_admin__pb2.CreateLadderResponse.SerializeToString,
+            ),
+            'ListLadders': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListLadders,
+                    request_deserializer=hearts__arena_dot_v1_dot_admin__pb2.ListLaddersRequest.FromString,
+                    response_serializer=hearts__arena_dot_v1_dot_admin__pb2.ListLaddersResponse.SerializeToString,
+            ),
             'UpdateLadder': grpc.unary_unary_rpc_method_handler(
                     servicer.UpdateLadder,
                     request_deserializer=hearts__arena_dot_v1_dot_admin__pb2.UpdateLadderRequest.FromString,
@@ -165,6 +200,60 @@ class AdminService(object):
     with UNAUTHENTICATED for a missing or unknown token, with PERMISSION_DENIED for an owner's, and with NOT_FOUND for an
     unknown ladder.
     """
+
+    @staticmethod
+    def CreateLadder(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hearts_arena.v1.AdminService/CreateLadder',
+            hearts__arena_dot_v1_dot_admin__pb2.CreateLadderRequest.SerializeToString,
+            hearts__arena_dot_v1_dot_admin__pb2.CreateLadderResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListLadders(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hearts_arena.v1.AdminService/ListLadders',
+            hearts__arena_dot_v1_dot_admin__pb2.ListLaddersRequest.SerializeToString,
+            hearts__arena_dot_v1_dot_admin__pb2.ListLaddersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def UpdateLadder(request,

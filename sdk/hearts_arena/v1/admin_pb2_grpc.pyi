@@ -24,11 +24,25 @@ class AdminServiceStub:
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
+    CreateLadder: grpc.UnaryUnaryMultiCallable[
+        hearts_arena.v1.admin_pb2.CreateLadderRequest,
+        hearts_arena.v1.admin_pb2.CreateLadderResponse,
+    ]
+    """Makes a ladder. Fails with ALREADY_EXISTS for a name that is taken."""
+
+    ListLadders: grpc.UnaryUnaryMultiCallable[
+        hearts_arena.v1.admin_pb2.ListLaddersRequest,
+        hearts_arena.v1.admin_pb2.ListLaddersResponse,
+    ]
+    """Reads one page of the ladders, by name, private ones and finals too."""
+
     UpdateLadder: grpc.UnaryUnaryMultiCallable[
         hearts_arena.v1.admin_pb2.UpdateLadderRequest,
         hearts_arena.v1.admin_pb2.UpdateLadderResponse,
     ]
-    """Changes the settings that the request gives, on every node, and returns them all. With none it changes nothing."""
+    """Changes the settings that the request gives, on every node, and returns them all. With none it changes nothing.
+    Fails with FAILED_PRECONDITION for other rules once the ladder has games, and for any change to finals.
+    """
 
     RebuildRatings: grpc.UnaryUnaryMultiCallable[
         hearts_arena.v1.admin_pb2.RebuildRatingsRequest,
@@ -70,11 +84,25 @@ class AdminServiceAsyncStub:
     unknown ladder.
     """
 
+    CreateLadder: grpc.aio.UnaryUnaryMultiCallable[
+        hearts_arena.v1.admin_pb2.CreateLadderRequest,
+        hearts_arena.v1.admin_pb2.CreateLadderResponse,
+    ]
+    """Makes a ladder. Fails with ALREADY_EXISTS for a name that is taken."""
+
+    ListLadders: grpc.aio.UnaryUnaryMultiCallable[
+        hearts_arena.v1.admin_pb2.ListLaddersRequest,
+        hearts_arena.v1.admin_pb2.ListLaddersResponse,
+    ]
+    """Reads one page of the ladders, by name, private ones and finals too."""
+
     UpdateLadder: grpc.aio.UnaryUnaryMultiCallable[
         hearts_arena.v1.admin_pb2.UpdateLadderRequest,
         hearts_arena.v1.admin_pb2.UpdateLadderResponse,
     ]
-    """Changes the settings that the request gives, on every node, and returns them all. With none it changes nothing."""
+    """Changes the settings that the request gives, on every node, and returns them all. With none it changes nothing.
+    Fails with FAILED_PRECONDITION for other rules once the ladder has games, and for any change to finals.
+    """
 
     RebuildRatings: grpc.aio.UnaryUnaryMultiCallable[
         hearts_arena.v1.admin_pb2.RebuildRatingsRequest,
@@ -117,12 +145,30 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
     """
 
     @abc.abstractmethod
+    def CreateLadder(
+        self,
+        request: hearts_arena.v1.admin_pb2.CreateLadderRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[hearts_arena.v1.admin_pb2.CreateLadderResponse, collections.abc.Awaitable[hearts_arena.v1.admin_pb2.CreateLadderResponse]]:
+        """Makes a ladder. Fails with ALREADY_EXISTS for a name that is taken."""
+
+    @abc.abstractmethod
+    def ListLadders(
+        self,
+        request: hearts_arena.v1.admin_pb2.ListLaddersRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[hearts_arena.v1.admin_pb2.ListLaddersResponse, collections.abc.Awaitable[hearts_arena.v1.admin_pb2.ListLaddersResponse]]:
+        """Reads one page of the ladders, by name, private ones and finals too."""
+
+    @abc.abstractmethod
     def UpdateLadder(
         self,
         request: hearts_arena.v1.admin_pb2.UpdateLadderRequest,
         context: _ServicerContext,
     ) -> typing.Union[hearts_arena.v1.admin_pb2.UpdateLadderResponse, collections.abc.Awaitable[hearts_arena.v1.admin_pb2.UpdateLadderResponse]]:
-        """Changes the settings that the request gives, on every node, and returns them all. With none it changes nothing."""
+        """Changes the settings that the request gives, on every node, and returns them all. With none it changes nothing.
+        Fails with FAILED_PRECONDITION for other rules once the ladder has games, and for any change to finals.
+        """
 
     @abc.abstractmethod
     def RebuildRatings(

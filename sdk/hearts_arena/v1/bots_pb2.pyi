@@ -75,7 +75,7 @@ class BotName(google.protobuf.message.Message):
     ladder: builtins.str
     """The ladder's name. Empty means the server's default."""
     owner: builtins.str
-    """The owner's name. Empty means the token's own, and only the organiser may name another."""
+    """The owner. Empty means the token's own. Only the organiser may name another, as ContestService does."""
     bot: builtins.str
     """The bot's name, in any letter case."""
     def __init__(
@@ -219,6 +219,7 @@ class BotVersion(google.protobuf.message.Message):
     HIGH_FIELD_NUMBER: builtins.int
     FAULTS_FIELD_NUMBER: builtins.int
     VERSION_ID_FIELD_NUMBER: builtins.int
+    DISQUALIFIED_FIELD_NUMBER: builtins.int
     bot: builtins.str
     """The bot's name."""
     number: builtins.int
@@ -247,6 +248,8 @@ class BotVersion(google.protobuf.message.Message):
     """How many faults it has made in its rated games."""
     version_id: builtins.str
     """Names the version for good, in records too."""
+    disqualified: builtins.bool
+    """True if its bot is disqualified, and then no version is active."""
     def __init__(
         self,
         *,
@@ -264,9 +267,10 @@ class BotVersion(google.protobuf.message.Message):
         high: builtins.float | None = ...,
         faults: builtins.int = ...,
         version_id: builtins.str = ...,
+        disqualified: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_elo", b"_elo", "_high", b"_high", "_low", b"_low", "elo", b"elo", "high", b"high", "low", b"low"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_elo", b"_elo", "_high", b"_high", "_low", b"_low", "active", b"active", "bot", b"bot", "created", b"created", "dropped", b"dropped", "elo", b"elo", "faults", b"faults", "games", b"games", "high", b"high", "kind", b"kind", "label", b"label", "low", b"low", "number", b"number", "retired", b"retired", "version_id", b"version_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_elo", b"_elo", "_high", b"_high", "_low", b"_low", "active", b"active", "bot", b"bot", "created", b"created", "disqualified", b"disqualified", "dropped", b"dropped", "elo", b"elo", "faults", b"faults", "games", b"games", "high", b"high", "kind", b"kind", "label", b"label", "low", b"low", "number", b"number", "retired", b"retired", "version_id", b"version_id"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_elo", b"_elo"]) -> typing.Literal["elo"] | None: ...
     @typing.overload
@@ -323,7 +327,7 @@ class GetHostingResponse(google.protobuf.message.Message):
     LIBRARIES_FIELD_NUMBER: builtins.int
     LIMITS_FIELD_NUMBER: builtins.int
     problem: builtins.str
-    """Why the node takes no uploads, with the remedy. Empty if it takes them."""
+    """Why the node or the ladder takes no uploads, with the remedy. Empty if it takes them."""
     architecture: builtins.str
     """What an executable must be built for, as `uname -m` says it."""
     python: builtins.str
@@ -559,6 +563,56 @@ class RetireBotResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["version", b"version"]) -> None: ...
 
 global___RetireBotResponse = RetireBotResponse
+
+@typing.final
+class DownloadVersionRequest(google.protobuf.message.Message):
+    """Asks for an uploaded version's files."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    NUMBER_FIELD_NUMBER: builtins.int
+    number: builtins.int
+    """The version's number."""
+    @property
+    def name(self) -> global___BotName:
+        """The bot."""
+
+    def __init__(
+        self,
+        *,
+        name: global___BotName | None = ...,
+        number: builtins.int = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["name", b"name"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["name", b"name", "number", b"number"]) -> None: ...
+
+global___DownloadVersionRequest = DownloadVersionRequest
+
+@typing.final
+class DownloadVersionResponse(google.protobuf.message.Message):
+    """One piece of an archive."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    HEADER_FIELD_NUMBER: builtins.int
+    CHUNK_FIELD_NUMBER: builtins.int
+    chunk: builtins.bytes
+    """The next bytes of the archive, as it was uploaded."""
+    @property
+    def header(self) -> global___UploadHeader:
+        """In the first message alone: its size, and how it is started."""
+
+    def __init__(
+        self,
+        *,
+        header: global___UploadHeader | None = ...,
+        chunk: builtins.bytes = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["header", b"header"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["chunk", b"chunk", "header", b"header"]) -> None: ...
+
+global___DownloadVersionResponse = DownloadVersionResponse
 
 @typing.final
 class ListLogsRequest(google.protobuf.message.Message):

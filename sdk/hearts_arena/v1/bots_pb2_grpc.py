@@ -63,6 +63,11 @@ class BotServiceStub(object):
                 request_serializer=hearts__arena_dot_v1_dot_bots__pb2.RetireBotRequest.SerializeToString,
                 response_deserializer=hearts__arena_dot_v1_dot_bots__pb2.RetireBotResponse.FromString,
                 _registered_method=True)
+        self.DownloadVersion = channel.unary_stream(
+                '/hearts_arena.v1.BotService/DownloadVersion',
+                request_serializer=hearts__arena_dot_v1_dot_bots__pb2.DownloadVersionRequest.SerializeToString,
+                response_deserializer=hearts__arena_dot_v1_dot_bots__pb2.DownloadVersionResponse.FromString,
+                _registered_method=True)
         self.ListLogs = channel.unary_unary(
                 '/hearts_arena.v1.BotService/ListLogs',
                 request_serializer=hearts__arena_dot_v1_dot_bots__pb2.ListLogsRequest.SerializeToString,
@@ -80,8 +85,8 @@ class BotServiceServicer(object):
     def SubmitBot(self, request_iterator, context):
         """Takes an archive, plays an unrated trial game with it, and if that goes well makes it the bot's active version,
         which the server runs from then on. A failed trial is an ordinary response, and changes nothing. Fails with
-        INVALID_ARGUMENT for a bad archive, RESOURCE_EXHAUSTED past a quota, and FAILED_PRECONDITION where the node has no
-        sandbox.
+        INVALID_ARGUMENT for a bad archive, RESOURCE_EXHAUSTED past a quota, and FAILED_PRECONDITION past the deadline or
+        where the ladder or the node takes no uploads.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -103,14 +108,22 @@ class BotServiceServicer(object):
 
     def ActivateVersion(self, request, context):
         """Makes an earlier version the active one, with the rating that it had, and brings a retired bot back. Fails with
-        FAILED_PRECONDITION for an upload whose files have been dropped.
+        FAILED_PRECONDITION past the deadline, and for an upload whose files have been dropped.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def RetireBot(self, request, context):
-        """Takes a bot off the standings, and gives it no new game. Its results stay.
+        """Takes a bot off the standings, and gives it no new game. Its results stay. Fails with FAILED_PRECONDITION past the
+        deadline.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DownloadVersion(self, request, context):
+        """Streams an uploaded version's archive. Fails with NOT_FOUND for a remote version, or one that has been dropped.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -150,6 +163,11 @@ def add_BotServiceServicer_to_server(servicer, server):
                     servicer.RetireBot,
                     request_deserializer=hearts__arena_dot_v1_dot_bots__pb2.RetireBotRequest.FromString,
                     response_serializer=hearts__arena_dot_v1_dot_bots__pb2.RetireBotResponse.SerializeToString,
+            ),
+            'DownloadVersion': grpc.unary_stream_rpc_method_handler(
+                    servicer.DownloadVersion,
+                    request_deserializer=hearts__arena_dot_v1_dot_bots__pb2.DownloadVersionRequest.FromString,
+                    response_serializer=hearts__arena_dot_v1_dot_bots__pb2.DownloadVersionResponse.SerializeToString,
             ),
             'ListLogs': grpc.unary_unary_rpc_method_handler(
                     servicer.ListLogs,
@@ -296,6 +314,33 @@ class BotService(object):
             '/hearts_arena.v1.BotService/RetireBot',
             hearts__arena_dot_v1_dot_bots__pb2.RetireBotRequest.SerializeToString,
             hearts__arena_dot_v1_dot_bots__pb2.RetireBotResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DownloadVersion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/hearts_arena.v1.BotService/DownloadVersion',
+            hearts__arena_dot_v1_dot_bots__pb2.DownloadVersionRequest.SerializeToString,
+            hearts__arena_dot_v1_dot_bots__pb2.DownloadVersionResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -31,8 +31,8 @@ class BotServiceStub:
     ]
     """Takes an archive, plays an unrated trial game with it, and if that goes well makes it the bot's active version,
     which the server runs from then on. A failed trial is an ordinary response, and changes nothing. Fails with
-    INVALID_ARGUMENT for a bad archive, RESOURCE_EXHAUSTED past a quota, and FAILED_PRECONDITION where the node has no
-    sandbox.
+    INVALID_ARGUMENT for a bad archive, RESOURCE_EXHAUSTED past a quota, and FAILED_PRECONDITION past the deadline or
+    where the ladder or the node takes no uploads.
     """
 
     GetHosting: grpc.UnaryUnaryMultiCallable[
@@ -52,14 +52,22 @@ class BotServiceStub:
         hearts_arena.v1.bots_pb2.ActivateVersionResponse,
     ]
     """Makes an earlier version the active one, with the rating that it had, and brings a retired bot back. Fails with
-    FAILED_PRECONDITION for an upload whose files have been dropped.
+    FAILED_PRECONDITION past the deadline, and for an upload whose files have been dropped.
     """
 
     RetireBot: grpc.UnaryUnaryMultiCallable[
         hearts_arena.v1.bots_pb2.RetireBotRequest,
         hearts_arena.v1.bots_pb2.RetireBotResponse,
     ]
-    """Takes a bot off the standings, and gives it no new game. Its results stay."""
+    """Takes a bot off the standings, and gives it no new game. Its results stay. Fails with FAILED_PRECONDITION past the
+    deadline.
+    """
+
+    DownloadVersion: grpc.UnaryStreamMultiCallable[
+        hearts_arena.v1.bots_pb2.DownloadVersionRequest,
+        hearts_arena.v1.bots_pb2.DownloadVersionResponse,
+    ]
+    """Streams an uploaded version's archive. Fails with NOT_FOUND for a remote version, or one that has been dropped."""
 
     ListLogs: grpc.UnaryUnaryMultiCallable[
         hearts_arena.v1.bots_pb2.ListLogsRequest,
@@ -80,8 +88,8 @@ class BotServiceAsyncStub:
     ]
     """Takes an archive, plays an unrated trial game with it, and if that goes well makes it the bot's active version,
     which the server runs from then on. A failed trial is an ordinary response, and changes nothing. Fails with
-    INVALID_ARGUMENT for a bad archive, RESOURCE_EXHAUSTED past a quota, and FAILED_PRECONDITION where the node has no
-    sandbox.
+    INVALID_ARGUMENT for a bad archive, RESOURCE_EXHAUSTED past a quota, and FAILED_PRECONDITION past the deadline or
+    where the ladder or the node takes no uploads.
     """
 
     GetHosting: grpc.aio.UnaryUnaryMultiCallable[
@@ -101,14 +109,22 @@ class BotServiceAsyncStub:
         hearts_arena.v1.bots_pb2.ActivateVersionResponse,
     ]
     """Makes an earlier version the active one, with the rating that it had, and brings a retired bot back. Fails with
-    FAILED_PRECONDITION for an upload whose files have been dropped.
+    FAILED_PRECONDITION past the deadline, and for an upload whose files have been dropped.
     """
 
     RetireBot: grpc.aio.UnaryUnaryMultiCallable[
         hearts_arena.v1.bots_pb2.RetireBotRequest,
         hearts_arena.v1.bots_pb2.RetireBotResponse,
     ]
-    """Takes a bot off the standings, and gives it no new game. Its results stay."""
+    """Takes a bot off the standings, and gives it no new game. Its results stay. Fails with FAILED_PRECONDITION past the
+    deadline.
+    """
+
+    DownloadVersion: grpc.aio.UnaryStreamMultiCallable[
+        hearts_arena.v1.bots_pb2.DownloadVersionRequest,
+        hearts_arena.v1.bots_pb2.DownloadVersionResponse,
+    ]
+    """Streams an uploaded version's archive. Fails with NOT_FOUND for a remote version, or one that has been dropped."""
 
     ListLogs: grpc.aio.UnaryUnaryMultiCallable[
         hearts_arena.v1.bots_pb2.ListLogsRequest,
@@ -131,8 +147,8 @@ class BotServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[hearts_arena.v1.bots_pb2.SubmitBotResponse, collections.abc.Awaitable[hearts_arena.v1.bots_pb2.SubmitBotResponse]]:
         """Takes an archive, plays an unrated trial game with it, and if that goes well makes it the bot's active version,
         which the server runs from then on. A failed trial is an ordinary response, and changes nothing. Fails with
-        INVALID_ARGUMENT for a bad archive, RESOURCE_EXHAUSTED past a quota, and FAILED_PRECONDITION where the node has no
-        sandbox.
+        INVALID_ARGUMENT for a bad archive, RESOURCE_EXHAUSTED past a quota, and FAILED_PRECONDITION past the deadline or
+        where the ladder or the node takes no uploads.
         """
 
     @abc.abstractmethod
@@ -158,7 +174,7 @@ class BotServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[hearts_arena.v1.bots_pb2.ActivateVersionResponse, collections.abc.Awaitable[hearts_arena.v1.bots_pb2.ActivateVersionResponse]]:
         """Makes an earlier version the active one, with the rating that it had, and brings a retired bot back. Fails with
-        FAILED_PRECONDITION for an upload whose files have been dropped.
+        FAILED_PRECONDITION past the deadline, and for an upload whose files have been dropped.
         """
 
     @abc.abstractmethod
@@ -167,7 +183,17 @@ class BotServiceServicer(metaclass=abc.ABCMeta):
         request: hearts_arena.v1.bots_pb2.RetireBotRequest,
         context: _ServicerContext,
     ) -> typing.Union[hearts_arena.v1.bots_pb2.RetireBotResponse, collections.abc.Awaitable[hearts_arena.v1.bots_pb2.RetireBotResponse]]:
-        """Takes a bot off the standings, and gives it no new game. Its results stay."""
+        """Takes a bot off the standings, and gives it no new game. Its results stay. Fails with FAILED_PRECONDITION past the
+        deadline.
+        """
+
+    @abc.abstractmethod
+    def DownloadVersion(
+        self,
+        request: hearts_arena.v1.bots_pb2.DownloadVersionRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[hearts_arena.v1.bots_pb2.DownloadVersionResponse], collections.abc.AsyncIterator[hearts_arena.v1.bots_pb2.DownloadVersionResponse]]:
+        """Streams an uploaded version's archive. Fails with NOT_FOUND for a remote version, or one that has been dropped."""
 
     @abc.abstractmethod
     def ListLogs(

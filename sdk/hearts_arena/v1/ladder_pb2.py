@@ -22,9 +22,11 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from hearts_arena.v1 import cards_pb2 as hearts__arena_dot_v1_dot_cards__pb2
+from hearts_arena.v1 import referee_pb2 as hearts__arena_dot_v1_dot_referee__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1chearts_arena/v1/ladder.proto\x12\x0fhearts_arena.v1\"*\n\x0bJoinRequest\x12\r\n\x05owner\x18\x01 \x01(\t\x12\x0c\n\x04\x63ode\x18\x02 \x01(\t\",\n\x0cJoinResponse\x12\r\n\x05owner\x18\x01 \x01(\t\x12\r\n\x05token\x18\x02 \x01(\t\"\x15\n\x13ReplaceTokenRequest\"4\n\x14ReplaceTokenResponse\x12\r\n\x05owner\x18\x01 \x01(\t\x12\r\n\x05token\x18\x02 \x01(\t\"d\n\x13GetStandingsRequest\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x16\n\x0einclude_online\x18\x04 \x01(\x08\"|\n\x14GetStandingsResponse\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\r\n\x05games\x18\x02 \x01(\x04\x12,\n\tstandings\x18\x03 \x03(\x0b\x32\x19.hearts_arena.v1.Standing\x12\x17\n\x0fnext_page_token\x18\x04 \x01(\t\"\xf6\x02\n\x08Standing\x12\x0c\n\x04rank\x18\x01 \x01(\r\x12\x0b\n\x03\x62ot\x18\x02 \x01(\t\x12\r\n\x05owner\x18\x03 \x01(\t\x12\x0f\n\x07version\x18\x04 \x01(\t\x12\x0b\n\x03\x65lo\x18\x05 \x01(\x01\x12\x0b\n\x03low\x18\x06 \x01(\x01\x12\x0c\n\x04high\x18\x07 \x01(\x01\x12\r\n\x05games\x18\x08 \x01(\x04\x12\x13\n\x0brunning_elo\x18\t \x01(\x01\x12\x13\n\x0bprovisional\x18\n \x01(\x08\x12\x0e\n\x06\x61\x62sent\x18\x0b \x01(\x08\x12\x0e\n\x06\x62ot_id\x18\x0c \x01(\t\x12\x12\n\nversion_id\x18\r \x01(\t\x12\x16\n\x0eversion_number\x18\x0e \x01(\r\x12\x11\n\tbest_rank\x18\x0f \x01(\r\x12\x12\n\nworst_rank\x18\x10 \x01(\r\x12\x10\n\x08win_rate\x18\x11 \x01(\x01\x12\x18\n\x10points_per_round\x18\x12 \x01(\x01\x12\x0f\n\x07resting\x18\x13 \x01(\x08\x12\x13\n\x06online\x18\x14 \x01(\x08H\x00\x88\x01\x01\x42\t\n\x07_online\"#\n\x10GetRecordRequest\x12\x0f\n\x07game_id\x18\x01 \x01(\t\"#\n\x11GetRecordResponse\x12\x0e\n\x06record\x18\x01 \x01(\t\"\x87\x01\n\x10ListGamesRequest\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\x0e\n\x06\x62ot_id\x18\x02 \x01(\t\x12\x13\n\x0blosses_only\x18\x03 \x01(\x08\x12\x17\n\x0finclude_records\x18\x04 \x01(\x08\x12\x11\n\tpage_size\x18\x05 \x01(\r\x12\x12\n\npage_token\x18\x06 \x01(\t\"v\n\x11ListGamesResponse\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\r\n\x05total\x18\x02 \x01(\x04\x12)\n\x05games\x18\x03 \x03(\x0b\x32\x1a.hearts_arena.v1.RatedGame\x12\x17\n\x0fnext_page_token\x18\x04 \x01(\t\"\x89\x01\n\tRatedGame\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x04\x12\x10\n\x08\x65nded_at\x18\x03 \x01(\x03\x12\x0e\n\x06rounds\x18\x04 \x01(\r\x12)\n\x05seats\x18\x05 \x03(\x0b\x32\x1a.hearts_arena.v1.RatedSeat\x12\x0e\n\x06record\x18\x06 \x01(\t\"\xc9\x01\n\tRatedSeat\x12\x0b\n\x03\x62ot\x18\x01 \x01(\t\x12\r\n\x05owner\x18\x02 \x01(\t\x12\x0e\n\x06\x62ot_id\x18\x03 \x01(\t\x12\x12\n\nversion_id\x18\x04 \x01(\t\x12\x16\n\x0eversion_number\x18\x05 \x01(\r\x12\r\n\x05place\x18\x06 \x01(\r\x12\r\n\x05total\x18\x07 \x01(\x11\x12\x0e\n\x06\x66\x61ults\x18\x08 \x01(\r\x12\x11\n\tforfeited\x18\t \x01(\x08\x12\x13\n\x0brunning_elo\x18\n \x01(\x01\x12\x0e\n\x06\x63hange\x18\x0b \x01(\x01\x32\xb6\x03\n\rLadderService\x12\x43\n\x04Join\x12\x1c.hearts_arena.v1.JoinRequest\x1a\x1d.hearts_arena.v1.JoinResponse\x12[\n\x0cReplaceToken\x12$.hearts_arena.v1.ReplaceTokenRequest\x1a%.hearts_arena.v1.ReplaceTokenResponse\x12[\n\x0cGetStandings\x12$.hearts_arena.v1.GetStandingsRequest\x1a%.hearts_arena.v1.GetStandingsResponse\x12R\n\tGetRecord\x12!.hearts_arena.v1.GetRecordRequest\x1a\".hearts_arena.v1.GetRecordResponse\x12R\n\tListGames\x12!.hearts_arena.v1.ListGamesRequest\x1a\".hearts_arena.v1.ListGamesResponseB2\n\x0fhearts_arena.v1P\x01Z\x1dhearts_arena/v1;heartsarenav1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1chearts_arena/v1/ladder.proto\x12\x0fhearts_arena.v1\x1a\x1bhearts_arena/v1/cards.proto\x1a\x1dhearts_arena/v1/referee.proto\"*\n\x0bJoinRequest\x12\r\n\x05owner\x18\x01 \x01(\t\x12\x0c\n\x04\x63ode\x18\x02 \x01(\t\",\n\x0cJoinResponse\x12\r\n\x05owner\x18\x01 \x01(\t\x12\r\n\x05token\x18\x02 \x01(\t\"\x15\n\x13ReplaceTokenRequest\"4\n\x14ReplaceTokenResponse\x12\r\n\x05owner\x18\x01 \x01(\t\x12\r\n\x05token\x18\x02 \x01(\t\"/\n\x0fSetAliasRequest\x12\r\n\x05\x61lias\x18\x01 \x01(\t\x12\r\n\x05owner\x18\x02 \x01(\t\"0\n\x10SetAliasResponse\x12\r\n\x05owner\x18\x01 \x01(\t\x12\r\n\x05\x61lias\x18\x02 \x01(\t\")\n\x08\x44\x65\x61\x64line\x12\n\n\x02\x61t\x18\x01 \x01(\x03\x12\x11\n\ttime_zone\x18\x02 \x01(\t\"\x91\x03\n\x06Ladder\x12\x0c\n\x04name\x18\x01 \x01(\t\x12%\n\x05rules\x18\x02 \x01(\x0b\x32\x16.hearts_arena.v1.Rules\x12%\n\x05\x63lock\x18\x03 \x01(\x0b\x32\x16.hearts_arena.v1.Clock\x12\x12\n\nhouse_bots\x18\x04 \x03(\t\x12\x14\n\x0ctakes_remote\x18\x05 \x01(\x08\x12\x15\n\rtakes_uploads\x18\x06 \x01(\x08\x12\x16\n\x0e\x62ots_per_owner\x18\x07 \x01(\r\x12\x19\n\x11versions_per_hour\x18\x08 \x01(\r\x12\x18\n\x10\x66ull_speed_games\x18\t \x01(\x04\x12\x14\n\x0crecords_kept\x18\n \x01(\x04\x12\x12\n\nis_private\x18\x0b \x01(\x08\x12\x0c\n\x04link\x18\x0c \x01(\t\x12+\n\x08\x64\x65\x61\x64line\x18\r \x01(\x0b\x32\x19.hearts_arena.v1.Deadline\x12\x11\n\tfinals_of\x18\x0e \x01(\t\x12\x16\n\x0erunning_finals\x18\x0f \x01(\t\x12\r\n\x05games\x18\x10 \x01(\x04\"\"\n\x10GetLadderRequest\x12\x0e\n\x06ladder\x18\x01 \x01(\t\"K\n\x11GetLadderResponse\x12\'\n\x06ladder\x18\x01 \x01(\x0b\x32\x17.hearts_arena.v1.Ladder\x12\r\n\x05owner\x18\x02 \x01(\t\"d\n\x13GetStandingsRequest\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x16\n\x0einclude_online\x18\x04 \x01(\x08\"|\n\x14GetStandingsResponse\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\r\n\x05games\x18\x02 \x01(\x04\x12,\n\tstandings\x18\x03 \x03(\x0b\x32\x19.hearts_arena.v1.Standing\x12\x17\n\x0fnext_page_token\x18\x04 \x01(\t\"\xf6\x02\n\x08Standing\x12\x0c\n\x04rank\x18\x01 \x01(\r\x12\x0b\n\x03\x62ot\x18\x02 \x01(\t\x12\r\n\x05owner\x18\x03 \x01(\t\x12\x0f\n\x07version\x18\x04 \x01(\t\x12\x0b\n\x03\x65lo\x18\x05 \x01(\x01\x12\x0b\n\x03low\x18\x06 \x01(\x01\x12\x0c\n\x04high\x18\x07 \x01(\x01\x12\r\n\x05games\x18\x08 \x01(\x04\x12\x13\n\x0brunning_elo\x18\t \x01(\x01\x12\x13\n\x0bprovisional\x18\n \x01(\x08\x12\x0e\n\x06\x61\x62sent\x18\x0b \x01(\x08\x12\x0e\n\x06\x62ot_id\x18\x0c \x01(\t\x12\x12\n\nversion_id\x18\r \x01(\t\x12\x16\n\x0eversion_number\x18\x0e \x01(\r\x12\x11\n\tbest_rank\x18\x0f \x01(\r\x12\x12\n\nworst_rank\x18\x10 \x01(\r\x12\x10\n\x08win_rate\x18\x11 \x01(\x01\x12\x18\n\x10points_per_round\x18\x12 \x01(\x01\x12\x0f\n\x07resting\x18\x13 \x01(\x08\x12\x13\n\x06online\x18\x14 \x01(\x08H\x00\x88\x01\x01\x42\t\n\x07_online\"#\n\x10GetRecordRequest\x12\x0f\n\x07game_id\x18\x01 \x01(\t\"#\n\x11GetRecordResponse\x12\x0e\n\x06record\x18\x01 \x01(\t\"\x87\x01\n\x10ListGamesRequest\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\x0e\n\x06\x62ot_id\x18\x02 \x01(\t\x12\x13\n\x0blosses_only\x18\x03 \x01(\x08\x12\x17\n\x0finclude_records\x18\x04 \x01(\x08\x12\x11\n\tpage_size\x18\x05 \x01(\r\x12\x12\n\npage_token\x18\x06 \x01(\t\"v\n\x11ListGamesResponse\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\r\n\x05total\x18\x02 \x01(\x04\x12)\n\x05games\x18\x03 \x03(\x0b\x32\x1a.hearts_arena.v1.RatedGame\x12\x17\n\x0fnext_page_token\x18\x04 \x01(\t\"\x89\x01\n\tRatedGame\x12\x0f\n\x07game_id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x04\x12\x10\n\x08\x65nded_at\x18\x03 \x01(\x03\x12\x0e\n\x06rounds\x18\x04 \x01(\r\x12)\n\x05seats\x18\x05 \x03(\x0b\x32\x1a.hearts_arena.v1.RatedSeat\x12\x0e\n\x06record\x18\x06 \x01(\t\"\xc9\x01\n\tRatedSeat\x12\x0b\n\x03\x62ot\x18\x01 \x01(\t\x12\r\n\x05owner\x18\x02 \x01(\t\x12\x0e\n\x06\x62ot_id\x18\x03 \x01(\t\x12\x12\n\nversion_id\x18\x04 \x01(\t\x12\x16\n\x0eversion_number\x18\x05 \x01(\r\x12\r\n\x05place\x18\x06 \x01(\r\x12\r\n\x05total\x18\x07 \x01(\x11\x12\x0e\n\x06\x66\x61ults\x18\x08 \x01(\r\x12\x11\n\tforfeited\x18\t \x01(\x08\x12\x13\n\x0brunning_elo\x18\n \x01(\x01\x12\x0e\n\x06\x63hange\x18\x0b \x01(\x01\x32\xdb\x04\n\rLadderService\x12\x43\n\x04Join\x12\x1c.hearts_arena.v1.JoinRequest\x1a\x1d.hearts_arena.v1.JoinResponse\x12[\n\x0cReplaceToken\x12$.hearts_arena.v1.ReplaceTokenRequest\x1a%.hearts_arena.v1.ReplaceTokenResponse\x12O\n\x08SetAlias\x12 .hearts_arena.v1.SetAliasRequest\x1a!.hearts_arena.v1.SetAliasResponse\x12R\n\tGetLadder\x12!.hearts_arena.v1.GetLadderRequest\x1a\".hearts_arena.v1.GetLadderResponse\x12[\n\x0cGetStandings\x12$.hearts_arena.v1.GetStandingsRequest\x1a%.hearts_arena.v1.GetStandingsResponse\x12R\n\tGetRecord\x12!.hearts_arena.v1.GetRecordRequest\x1a\".hearts_arena.v1.GetRecordResponse\x12R\n\tListGames\x12!.hearts_arena.v1.ListGamesRequest\x1a\".hearts_arena.v1.ListGamesResponseB2\n\x0fhearts_arena.v1P\x01Z\x1dhearts_arena/v1;heartsarenav1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,32 +34,44 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'hearts_arena.v1.ladder_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\017hearts_arena.v1P\001Z\035hearts_arena/v1;heartsarenav1'
-  _globals['_JOINREQUEST']._serialized_start=49
-  _globals['_JOINREQUEST']._serialized_end=91
-  _globals['_JOINRESPONSE']._serialized_start=93
-  _globals['_JOINRESPONSE']._serialized_end=137
-  _globals['_REPLACETOKENREQUEST']._serialized_start=139
-  _globals['_REPLACETOKENREQUEST']._serialized_end=160
-  _globals['_REPLACETOKENRESPONSE']._serialized_start=162
-  _globals['_REPLACETOKENRESPONSE']._serialized_end=214
-  _globals['_GETSTANDINGSREQUEST']._serialized_start=216
-  _globals['_GETSTANDINGSREQUEST']._serialized_end=316
-  _globals['_GETSTANDINGSRESPONSE']._serialized_start=318
-  _globals['_GETSTANDINGSRESPONSE']._serialized_end=442
-  _globals['_STANDING']._serialized_start=445
-  _globals['_STANDING']._serialized_end=819
-  _globals['_GETRECORDREQUEST']._serialized_start=821
-  _globals['_GETRECORDREQUEST']._serialized_end=856
-  _globals['_GETRECORDRESPONSE']._serialized_start=858
-  _globals['_GETRECORDRESPONSE']._serialized_end=893
-  _globals['_LISTGAMESREQUEST']._serialized_start=896
-  _globals['_LISTGAMESREQUEST']._serialized_end=1031
-  _globals['_LISTGAMESRESPONSE']._serialized_start=1033
-  _globals['_LISTGAMESRESPONSE']._serialized_end=1151
-  _globals['_RATEDGAME']._serialized_start=1154
-  _globals['_RATEDGAME']._serialized_end=1291
-  _globals['_RATEDSEAT']._serialized_start=1294
-  _globals['_RATEDSEAT']._serialized_end=1495
-  _globals['_LADDERSERVICE']._serialized_start=1498
-  _globals['_LADDERSERVICE']._serialized_end=1936
+  _globals['_JOINREQUEST']._serialized_start=109
+  _globals['_JOINREQUEST']._serialized_end=151
+  _globals['_JOINRESPONSE']._serialized_start=153
+  _globals['_JOINRESPONSE']._serialized_end=197
+  _globals['_REPLACETOKENREQUEST']._serialized_start=199
+  _globals['_REPLACETOKENREQUEST']._serialized_end=220
+  _globals['_REPLACETOKENRESPONSE']._serialized_start=222
+  _globals['_REPLACETOKENRESPONSE']._serialized_end=274
+  _globals['_SETALIASREQUEST']._serialized_start=276
+  _globals['_SETALIASREQUEST']._serialized_end=323
+  _globals['_SETALIASRESPONSE']._serialized_start=325
+  _globals['_SETALIASRESPONSE']._serialized_end=373
+  _globals['_DEADLINE']._serialized_start=375
+  _globals['_DEADLINE']._serialized_end=416
+  _globals['_LADDER']._serialized_start=419
+  _globals['_LADDER']._serialized_end=820
+  _globals['_GETLADDERREQUEST']._serialized_start=822
+  _globals['_GETLADDERREQUEST']._serialized_end=856
+  _globals['_GETLADDERRESPONSE']._serialized_start=858
+  _globals['_GETLADDERRESPONSE']._serialized_end=933
+  _globals['_GETSTANDINGSREQUEST']._serialized_start=935
+  _globals['_GETSTANDINGSREQUEST']._serialized_end=1035
+  _globals['_GETSTANDINGSRESPONSE']._serialized_start=1037
+  _globals['_GETSTANDINGSRESPONSE']._serialized_end=1161
+  _globals['_STANDING']._serialized_start=1164
+  _globals['_STANDING']._serialized_end=1538
+  _globals['_GETRECORDREQUEST']._serialized_start=1540
+  _globals['_GETRECORDREQUEST']._serialized_end=1575
+  _globals['_GETRECORDRESPONSE']._serialized_start=1577
+  _globals['_GETRECORDRESPONSE']._serialized_end=1612
+  _globals['_LISTGAMESREQUEST']._serialized_start=1615
+  _globals['_LISTGAMESREQUEST']._serialized_end=1750
+  _globals['_LISTGAMESRESPONSE']._serialized_start=1752
+  _globals['_LISTGAMESRESPONSE']._serialized_end=1870
+  _globals['_RATEDGAME']._serialized_start=1873
+  _globals['_RATEDGAME']._serialized_end=2010
+  _globals['_RATEDSEAT']._serialized_start=2013
+  _globals['_RATEDSEAT']._serialized_end=2214
+  _globals['_LADDERSERVICE']._serialized_start=2217
+  _globals['_LADDERSERVICE']._serialized_end=2820
 # @@protoc_insertion_point(module_scope)

@@ -8,6 +8,8 @@ import collections.abc
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.message
+import hearts_arena.v1.cards_pb2
+import hearts_arena.v1.referee_pb2
 import typing
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
@@ -89,6 +91,202 @@ class ReplaceTokenResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["owner", b"owner", "token", b"token"]) -> None: ...
 
 global___ReplaceTokenResponse = ReplaceTokenResponse
+
+@typing.final
+class SetAliasRequest(google.protobuf.message.Message):
+    """Asks for an alias."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ALIAS_FIELD_NUMBER: builtins.int
+    OWNER_FIELD_NUMBER: builtins.int
+    alias: builtins.str
+    """Up to 64 characters. Empty removes it."""
+    owner: builtins.str
+    """Empty means the token's own owner, and only the organiser may name another."""
+    def __init__(
+        self,
+        *,
+        alias: builtins.str = ...,
+        owner: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["alias", b"alias", "owner", b"owner"]) -> None: ...
+
+global___SetAliasRequest = SetAliasRequest
+
+@typing.final
+class SetAliasResponse(google.protobuf.message.Message):
+    """The alias is in force."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    OWNER_FIELD_NUMBER: builtins.int
+    ALIAS_FIELD_NUMBER: builtins.int
+    owner: builtins.str
+    """The owner's name."""
+    alias: builtins.str
+    """The alias as it was stored."""
+    def __init__(
+        self,
+        *,
+        owner: builtins.str = ...,
+        alias: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["alias", b"alias", "owner", b"owner"]) -> None: ...
+
+global___SetAliasResponse = SetAliasResponse
+
+@typing.final
+class Deadline(google.protobuf.message.Message):
+    """A moment from which no version can be added, and no bot's active version changed."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    AT_FIELD_NUMBER: builtins.int
+    TIME_ZONE_FIELD_NUMBER: builtins.int
+    at: builtins.int
+    """In seconds since 1970."""
+    time_zone: builtins.str
+    """The IANA time zone in which it is shown, such as "Europe/Berlin"."""
+    def __init__(
+        self,
+        *,
+        at: builtins.int = ...,
+        time_zone: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["at", b"at", "time_zone", b"time_zone"]) -> None: ...
+
+global___Deadline = Deadline
+
+@typing.final
+class Ladder(google.protobuf.message.Message):
+    """A ladder's settings."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    RULES_FIELD_NUMBER: builtins.int
+    CLOCK_FIELD_NUMBER: builtins.int
+    HOUSE_BOTS_FIELD_NUMBER: builtins.int
+    TAKES_REMOTE_FIELD_NUMBER: builtins.int
+    TAKES_UPLOADS_FIELD_NUMBER: builtins.int
+    BOTS_PER_OWNER_FIELD_NUMBER: builtins.int
+    VERSIONS_PER_HOUR_FIELD_NUMBER: builtins.int
+    FULL_SPEED_GAMES_FIELD_NUMBER: builtins.int
+    RECORDS_KEPT_FIELD_NUMBER: builtins.int
+    IS_PRIVATE_FIELD_NUMBER: builtins.int
+    LINK_FIELD_NUMBER: builtins.int
+    DEADLINE_FIELD_NUMBER: builtins.int
+    FINALS_OF_FIELD_NUMBER: builtins.int
+    RUNNING_FINALS_FIELD_NUMBER: builtins.int
+    GAMES_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    """Its name."""
+    takes_remote: builtins.bool
+    """Whether it takes bots that connect."""
+    takes_uploads: builtins.bool
+    """Whether it takes uploads."""
+    bots_per_owner: builtins.int
+    """An owner's bots, other than retired and disqualified ones."""
+    versions_per_hour: builtins.int
+    """An owner's new versions in any hour."""
+    full_speed_games: builtins.int
+    """How many games a version plays before it slows to a trickle."""
+    records_kept: builtins.int
+    """How many of the newest games keep their records."""
+    is_private: builtins.bool
+    """Whether its pages, games and standings need its link or a token."""
+    link: builtins.str
+    """Its page on this node's site. That of a private ladder lets in anyone who has it."""
+    finals_of: builtins.str
+    """If it holds finals, the name of the ladder that their entries come from."""
+    running_finals: builtins.str
+    """While finals of its own are running, and it is paused, their name."""
+    games: builtins.int
+    """How many games it has rated."""
+    @property
+    def rules(self) -> hearts_arena.v1.cards_pb2.Rules:
+        """The rules of its games."""
+
+    @property
+    def clock(self) -> hearts_arena.v1.referee_pb2.Clock:
+        """Their clock."""
+
+    @property
+    def house_bots(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The house bots that fill its tables. house:steady pins the scale, and so plays now and then in any case."""
+
+    @property
+    def deadline(self) -> global___Deadline:
+        """Absent if there is none. For an owner's token, it is that owner's own, with any extension."""
+
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        rules: hearts_arena.v1.cards_pb2.Rules | None = ...,
+        clock: hearts_arena.v1.referee_pb2.Clock | None = ...,
+        house_bots: collections.abc.Iterable[builtins.str] | None = ...,
+        takes_remote: builtins.bool = ...,
+        takes_uploads: builtins.bool = ...,
+        bots_per_owner: builtins.int = ...,
+        versions_per_hour: builtins.int = ...,
+        full_speed_games: builtins.int = ...,
+        records_kept: builtins.int = ...,
+        is_private: builtins.bool = ...,
+        link: builtins.str = ...,
+        deadline: global___Deadline | None = ...,
+        finals_of: builtins.str = ...,
+        running_finals: builtins.str = ...,
+        games: builtins.int = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["clock", b"clock", "deadline", b"deadline", "rules", b"rules"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["bots_per_owner", b"bots_per_owner", "clock", b"clock", "deadline", b"deadline", "finals_of", b"finals_of", "full_speed_games", b"full_speed_games", "games", b"games", "house_bots", b"house_bots", "is_private", b"is_private", "link", b"link", "name", b"name", "records_kept", b"records_kept", "rules", b"rules", "running_finals", b"running_finals", "takes_remote", b"takes_remote", "takes_uploads", b"takes_uploads", "versions_per_hour", b"versions_per_hour"]) -> None: ...
+
+global___Ladder = Ladder
+
+@typing.final
+class GetLadderRequest(google.protobuf.message.Message):
+    """Asks for a ladder's settings."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LADDER_FIELD_NUMBER: builtins.int
+    ladder: builtins.str
+    """The ladder's name. Empty means the server's default."""
+    def __init__(
+        self,
+        *,
+        ladder: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["ladder", b"ladder"]) -> None: ...
+
+global___GetLadderRequest = GetLadderRequest
+
+@typing.final
+class GetLadderResponse(google.protobuf.message.Message):
+    """A ladder's settings."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LADDER_FIELD_NUMBER: builtins.int
+    OWNER_FIELD_NUMBER: builtins.int
+    owner: builtins.str
+    """The name of the token's owner. Empty for any other caller."""
+    @property
+    def ladder(self) -> global___Ladder:
+        """As they stand."""
+
+    def __init__(
+        self,
+        *,
+        ladder: global___Ladder | None = ...,
+        owner: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["ladder", b"ladder"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["ladder", b"ladder", "owner", b"owner"]) -> None: ...
+
+global___GetLadderResponse = GetLadderResponse
 
 @typing.final
 class GetStandingsRequest(google.protobuf.message.Message):
@@ -183,7 +381,7 @@ class Standing(google.protobuf.message.Message):
     bot: builtins.str
     """The bot's name, which is unique only per owner."""
     owner: builtins.str
-    """The owner's name; "house" for a house bot."""
+    """The owner's name or alias; "house" for a house bot."""
     version: builtins.str
     """The version's label."""
     elo: builtins.float
@@ -197,7 +395,7 @@ class Standing(google.protobuf.message.Message):
     running_elo: builtins.float
     """Elo that each game moves a little, which shows recent form."""
     provisional: builtins.bool
-    """True until the version has played 100 games."""
+    """True until the version has played 100 games, except in finals."""
     absent: builtins.bool
     """True when the ladder has gone on for a week without it."""
     bot_id: builtins.str
@@ -414,7 +612,7 @@ class RatedSeat(google.protobuf.message.Message):
     bot: builtins.str
     """The bot's name."""
     owner: builtins.str
-    """The owner's name; "house" for a house bot."""
+    """The owner's name or alias; "house" for a house bot."""
     bot_id: builtins.str
     """Names the bot for good."""
     version_id: builtins.str

@@ -26,7 +26,10 @@ if _version_not_supported:
 
 
 class LadderServiceStub(object):
-    """Accounts, rankings and finished games. Only ReplaceToken needs a token.
+    """Accounts, ladders, rankings and finished games.
+
+    ReplaceToken and SetAlias need a token, as the metadata `authorization: Bearer TOKEN`. So does anything of a private
+    ladder, which otherwise fails with UNAUTHENTICATED.
     """
 
     def __init__(self, channel):
@@ -44,6 +47,16 @@ class LadderServiceStub(object):
                 '/hearts_arena.v1.LadderService/ReplaceToken',
                 request_serializer=hearts__arena_dot_v1_dot_ladder__pb2.ReplaceTokenRequest.SerializeToString,
                 response_deserializer=hearts__arena_dot_v1_dot_ladder__pb2.ReplaceTokenResponse.FromString,
+                _registered_method=True)
+        self.SetAlias = channel.unary_unary(
+                '/hearts_arena.v1.LadderService/SetAlias',
+                request_serializer=hearts__arena_dot_v1_dot_ladder__pb2.SetAliasRequest.SerializeToString,
+                response_deserializer=hearts__arena_dot_v1_dot_ladder__pb2.SetAliasResponse.FromString,
+                _registered_method=True)
+        self.GetLadder = channel.unary_unary(
+                '/hearts_arena.v1.LadderService/GetLadder',
+                request_serializer=hearts__arena_dot_v1_dot_ladder__pb2.GetLadderRequest.SerializeToString,
+                response_deserializer=hearts__arena_dot_v1_dot_ladder__pb2.GetLadderResponse.FromString,
                 _registered_method=True)
         self.GetStandings = channel.unary_unary(
                 '/hearts_arena.v1.LadderService/GetStandings',
@@ -63,12 +76,15 @@ class LadderServiceStub(object):
 
 
 class LadderServiceServicer(object):
-    """Accounts, rankings and finished games. Only ReplaceToken needs a token.
+    """Accounts, ladders, rankings and finished games.
+
+    ReplaceToken and SetAlias need a token, as the metadata `authorization: Bearer TOKEN`. So does anything of a private
+    ladder, which otherwise fails with UNAUTHENTICATED.
     """
 
     def Join(self, request, context):
         """Makes an owner and returns its token. Fails with ALREADY_EXISTS for a name that is taken, and with
-        PERMISSION_DENIED for a missing or wrong code.
+        PERMISSION_DENIED for a missing or wrong code, or where joining is closed.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -77,6 +93,21 @@ class LadderServiceServicer(object):
     def ReplaceToken(self, request, context):
         """Gives the caller a new token in place of the one in the metadata, which stops working. Streams that were opened
         with that one end with UNAUTHENTICATED, and their games are forfeited.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetAlias(self, request, context):
+        """Sets the name that everyone but the organiser sees, in past games too. Fails with ALREADY_EXISTS for one that is
+        another's name or alias.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetLadder(self, request, context):
+        """Reads a ladder's rules, clock, limits and deadline. Fails with NOT_FOUND for an unknown ladder.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -118,6 +149,16 @@ def add_LadderServiceServicer_to_server(servicer, server):
                     request_deserializer=hearts__arena_dot_v1_dot_ladder__pb2.ReplaceTokenRequest.FromString,
                     response_serializer=hearts__arena_dot_v1_dot_ladder__pb2.ReplaceTokenResponse.SerializeToString,
             ),
+            'SetAlias': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetAlias,
+                    request_deserializer=hearts__arena_dot_v1_dot_ladder__pb2.SetAliasRequest.FromString,
+                    response_serializer=hearts__arena_dot_v1_dot_ladder__pb2.SetAliasResponse.SerializeToString,
+            ),
+            'GetLadder': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetLadder,
+                    request_deserializer=hearts__arena_dot_v1_dot_ladder__pb2.GetLadderRequest.FromString,
+                    response_serializer=hearts__arena_dot_v1_dot_ladder__pb2.GetLadderResponse.SerializeToString,
+            ),
             'GetStandings': grpc.unary_unary_rpc_method_handler(
                     servicer.GetStandings,
                     request_deserializer=hearts__arena_dot_v1_dot_ladder__pb2.GetStandingsRequest.FromString,
@@ -142,7 +183,10 @@ def add_LadderServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class LadderService(object):
-    """Accounts, rankings and finished games. Only ReplaceToken needs a token.
+    """Accounts, ladders, rankings and finished games.
+
+    ReplaceToken and SetAlias need a token, as the metadata `authorization: Bearer TOKEN`. So does anything of a private
+    ladder, which otherwise fails with UNAUTHENTICATED.
     """
 
     @staticmethod
@@ -189,6 +233,60 @@ class LadderService(object):
             '/hearts_arena.v1.LadderService/ReplaceToken',
             hearts__arena_dot_v1_dot_ladder__pb2.ReplaceTokenRequest.SerializeToString,
             hearts__arena_dot_v1_dot_ladder__pb2.ReplaceTokenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetAlias(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hearts_arena.v1.LadderService/SetAlias',
+            hearts__arena_dot_v1_dot_ladder__pb2.SetAliasRequest.SerializeToString,
+            hearts__arena_dot_v1_dot_ladder__pb2.SetAliasResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetLadder(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hearts_arena.v1.LadderService/GetLadder',
+            hearts__arena_dot_v1_dot_ladder__pb2.GetLadderRequest.SerializeToString,
+            hearts__arena_dot_v1_dot_ladder__pb2.GetLadderResponse.FromString,
             options,
             channel_credentials,
             insecure,

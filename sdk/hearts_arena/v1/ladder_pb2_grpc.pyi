@@ -18,7 +18,11 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
     ...
 
 class LadderServiceStub:
-    """Accounts, rankings and finished games. Only ReplaceToken needs a token."""
+    """Accounts, ladders, rankings and finished games.
+
+    ReplaceToken and SetAlias need a token, as the metadata `authorization: Bearer TOKEN`. So does anything of a private
+    ladder, which otherwise fails with UNAUTHENTICATED.
+    """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
     Join: grpc.UnaryUnaryMultiCallable[
@@ -26,7 +30,7 @@ class LadderServiceStub:
         hearts_arena.v1.ladder_pb2.JoinResponse,
     ]
     """Makes an owner and returns its token. Fails with ALREADY_EXISTS for a name that is taken, and with
-    PERMISSION_DENIED for a missing or wrong code.
+    PERMISSION_DENIED for a missing or wrong code, or where joining is closed.
     """
 
     ReplaceToken: grpc.UnaryUnaryMultiCallable[
@@ -36,6 +40,20 @@ class LadderServiceStub:
     """Gives the caller a new token in place of the one in the metadata, which stops working. Streams that were opened
     with that one end with UNAUTHENTICATED, and their games are forfeited.
     """
+
+    SetAlias: grpc.UnaryUnaryMultiCallable[
+        hearts_arena.v1.ladder_pb2.SetAliasRequest,
+        hearts_arena.v1.ladder_pb2.SetAliasResponse,
+    ]
+    """Sets the name that everyone but the organiser sees, in past games too. Fails with ALREADY_EXISTS for one that is
+    another's name or alias.
+    """
+
+    GetLadder: grpc.UnaryUnaryMultiCallable[
+        hearts_arena.v1.ladder_pb2.GetLadderRequest,
+        hearts_arena.v1.ladder_pb2.GetLadderResponse,
+    ]
+    """Reads a ladder's rules, clock, limits and deadline. Fails with NOT_FOUND for an unknown ladder."""
 
     GetStandings: grpc.UnaryUnaryMultiCallable[
         hearts_arena.v1.ladder_pb2.GetStandingsRequest,
@@ -60,14 +78,18 @@ class LadderServiceStub:
     """
 
 class LadderServiceAsyncStub:
-    """Accounts, rankings and finished games. Only ReplaceToken needs a token."""
+    """Accounts, ladders, rankings and finished games.
+
+    ReplaceToken and SetAlias need a token, as the metadata `authorization: Bearer TOKEN`. So does anything of a private
+    ladder, which otherwise fails with UNAUTHENTICATED.
+    """
 
     Join: grpc.aio.UnaryUnaryMultiCallable[
         hearts_arena.v1.ladder_pb2.JoinRequest,
         hearts_arena.v1.ladder_pb2.JoinResponse,
     ]
     """Makes an owner and returns its token. Fails with ALREADY_EXISTS for a name that is taken, and with
-    PERMISSION_DENIED for a missing or wrong code.
+    PERMISSION_DENIED for a missing or wrong code, or where joining is closed.
     """
 
     ReplaceToken: grpc.aio.UnaryUnaryMultiCallable[
@@ -77,6 +99,20 @@ class LadderServiceAsyncStub:
     """Gives the caller a new token in place of the one in the metadata, which stops working. Streams that were opened
     with that one end with UNAUTHENTICATED, and their games are forfeited.
     """
+
+    SetAlias: grpc.aio.UnaryUnaryMultiCallable[
+        hearts_arena.v1.ladder_pb2.SetAliasRequest,
+        hearts_arena.v1.ladder_pb2.SetAliasResponse,
+    ]
+    """Sets the name that everyone but the organiser sees, in past games too. Fails with ALREADY_EXISTS for one that is
+    another's name or alias.
+    """
+
+    GetLadder: grpc.aio.UnaryUnaryMultiCallable[
+        hearts_arena.v1.ladder_pb2.GetLadderRequest,
+        hearts_arena.v1.ladder_pb2.GetLadderResponse,
+    ]
+    """Reads a ladder's rules, clock, limits and deadline. Fails with NOT_FOUND for an unknown ladder."""
 
     GetStandings: grpc.aio.UnaryUnaryMultiCallable[
         hearts_arena.v1.ladder_pb2.GetStandingsRequest,
@@ -101,7 +137,11 @@ class LadderServiceAsyncStub:
     """
 
 class LadderServiceServicer(metaclass=abc.ABCMeta):
-    """Accounts, rankings and finished games. Only ReplaceToken needs a token."""
+    """Accounts, ladders, rankings and finished games.
+
+    ReplaceToken and SetAlias need a token, as the metadata `authorization: Bearer TOKEN`. So does anything of a private
+    ladder, which otherwise fails with UNAUTHENTICATED.
+    """
 
     @abc.abstractmethod
     def Join(
@@ -110,7 +150,7 @@ class LadderServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[hearts_arena.v1.ladder_pb2.JoinResponse, collections.abc.Awaitable[hearts_arena.v1.ladder_pb2.JoinResponse]]:
         """Makes an owner and returns its token. Fails with ALREADY_EXISTS for a name that is taken, and with
-        PERMISSION_DENIED for a missing or wrong code.
+        PERMISSION_DENIED for a missing or wrong code, or where joining is closed.
         """
 
     @abc.abstractmethod
@@ -122,6 +162,24 @@ class LadderServiceServicer(metaclass=abc.ABCMeta):
         """Gives the caller a new token in place of the one in the metadata, which stops working. Streams that were opened
         with that one end with UNAUTHENTICATED, and their games are forfeited.
         """
+
+    @abc.abstractmethod
+    def SetAlias(
+        self,
+        request: hearts_arena.v1.ladder_pb2.SetAliasRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[hearts_arena.v1.ladder_pb2.SetAliasResponse, collections.abc.Awaitable[hearts_arena.v1.ladder_pb2.SetAliasResponse]]:
+        """Sets the name that everyone but the organiser sees, in past games too. Fails with ALREADY_EXISTS for one that is
+        another's name or alias.
+        """
+
+    @abc.abstractmethod
+    def GetLadder(
+        self,
+        request: hearts_arena.v1.ladder_pb2.GetLadderRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[hearts_arena.v1.ladder_pb2.GetLadderResponse, collections.abc.Awaitable[hearts_arena.v1.ladder_pb2.GetLadderResponse]]:
+        """Reads a ladder's rules, clock, limits and deadline. Fails with NOT_FOUND for an unknown ladder."""
 
     @abc.abstractmethod
     def GetStandings(

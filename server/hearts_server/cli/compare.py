@@ -5,10 +5,11 @@ from typing import Annotated
 import typer
 
 from hearts_server.cli import options, output
+from hearts_server.cli.terms import with_terms
 from hearts_server.table.table import Terms
 
 
-@options.with_terms
+@with_terms
 def compare(
     terms: Terms,
     new: Annotated[str, typer.Argument(metavar="NEW", help="The bot that may be better.")],

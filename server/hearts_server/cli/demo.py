@@ -32,12 +32,12 @@ def demo(
     import sys
     import tempfile
     from contextlib import AsyncExitStack, suppress
-    from dataclasses import replace
     from pathlib import Path
 
     from hearts_arena.client.endpoint import Endpoint
     from hearts_arena.errors import UserError
     from hearts_server.cli.standings import fetch_standings, standings_display
+    from hearts_server.contest.settings import update
     from hearts_server.node import NodeOptions, running_node
     from hearts_server.system import ports
     from hearts_server.system.bundle import bundled
@@ -60,9 +60,7 @@ def demo(
             node = await stack.enter_async_context(running_node(wanted))
             floor, endpoint = await node.arena.floor(""), Endpoint(node.grpc)
             floor.games_to_start = games or floor.games_to_start
-            await node.arena.store.ladders.save(
-                replace(floor.ladder, full_speed_games=_FULL_SPEED_GAMES + (games or 0))
-            )
+            await update(node.arena, floor, {"full_speed_games": min(10**12, _FULL_SPEED_GAMES + (games or 0))})
             bots = {}
             for name, owner in _ENTRANTS.items():
                 _, token = await node.arena.accounts.join(owner, "")

@@ -39,7 +39,7 @@ def games(
 
     bot_id = _chosen(endpoint, ladder, bot, losses)
     read = list(pages(endpoint, ladder, bot_id, losses, limit))
-    listed = [{**as_dict(game), "seats": list(map(as_dict, game.seats))} for page in read for game in page.games]
+    listed = [as_dict(game) for page in read for game in page.games]
     for game in listed:
         del game["record"]
     if json:
@@ -64,24 +64,18 @@ def records(
     json: options.Json = False,
 ) -> None:
     """Download the records of a bot's or a ladder's games, newest first, as training data."""
-    from hearts_server.cli.listing import pages
+    from hearts_server.cli.listing import pages, save_records
 
     read = pages(endpoint, ladder, _chosen(endpoint, ladder, bot, losses), losses, limit, records=True)
-    first = next(read)
-    wanted, saved = min(first.total, limit or first.total), 0
-    with _new_file(file) as stream, output.progress(wanted, "records", enabled=not json) as advance:
-        for game in (game for page in chain([first], read) for game in page.games):
-            if not game.record:
-                break  # Records are dropped oldest first, so none is left beyond this.
-            stream.write(f"{game.record}\n".encode())
-            saved += 1
-            advance(saved, "")
+    read = chain([next(read)], read)  # A refusal comes before the file is made.
+    with _new_file(file) as stream:
+        saved, dropped = save_records(stream, read, limit)
     if json:
-        output.reserve_stdout_for_json()({"file": str(file), "saved": saved, "dropped": wanted - saved})
+        output.reserve_stdout_for_json()({"file": str(file), "saved": saved, "dropped": dropped})
         return
     output.say(f"Saved {output.count(saved, 'game')} in {file}.")
-    if saved < wanted:
-        output.say(f"The server has dropped the records of {output.count(wanted - saved, 'older game')}.")
+    if dropped:
+        output.say(f"The server has dropped the records of {output.count(dropped, 'older game')}.")
 
 
 def _chosen(endpoint: Endpoint, ladder: str, bot: str, losses: bool) -> str:

@@ -18,14 +18,12 @@ def join(
     json: options.Json = False,
 ) -> None:
     """Make an account on a server, and save its token."""
-    from hearts_arena.v1 import ladder_pb2, ladder_pb2_grpc
-    from hearts_server.cli.remote import dial
+    from hearts_server.cli.remote import call
 
-    request = ladder_pb2.JoinRequest(owner=checked_name(owner, "an owner's name"), code=ascii(code)[1:-1])
+    owner = checked_name(owner, "an owner's name")
     if not endpoint.token:  # Otherwise it has been said.
         options.warn_if_exposed(endpoint)
-    with dial(replace(endpoint, token="")) as remote:
-        joined = remote.call(ladder_pb2_grpc.LadderServiceStub(remote.channel).Join, request)
+    joined = call(replace(endpoint, token=""), "Ladder.Join", owner=owner, code=code)
     # The token is shown before it is saved, so that it is not lost if saving fails.
     if json:
         output.reserve_stdout_for_json()({"owner": joined.owner, "token": joined.token})
@@ -33,4 +31,4 @@ def join(
         output.say(f"Joined {endpoint.server} as {joined.owner}. Your token: {joined.token}")
     saved = logins.save(replace(endpoint, token=joined.token), joined.owner)
     if not json:
-        output.say(f"It is saved in {saved}. Next: hearts connect BOT")
+        output.say(f"It is saved in {saved}. Next: hearts connect BOT, or hearts submit BOT")

@@ -1,5 +1,6 @@
 """`hearts ladder`"""
 
+import sys
 import time
 from contextlib import suppress
 from typing import Annotated
@@ -23,14 +24,14 @@ def ladder(
 ) -> None:
     """Show the rankings."""
     from hearts_arena.v1.ladder_pb2 import Standing
-    from hearts_server.cli.spreadsheet import write_csv
+    from hearts_server.cli.spreadsheet import as_csv
     from hearts_server.cli.standings import fetch_standings, standings_display
 
     if csv and (watch or json):
         raise typer.BadParameter(f"--csv cannot be used with {'--watch' if watch else '--json'}")
     standings = fetch_standings(endpoint, ladder)
     if csv:
-        write_csv([field.name for field in Standing.DESCRIPTOR.fields], standings["standings"])
+        sys.stdout.buffer.write(as_csv([field.name for field in Standing.DESCRIPTOR.fields], standings["standings"]))
         return
     with standings_display(json, live=watch) as show, suppress(KeyboardInterrupt):
         show(standings, "")

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
+from typing import IO
 
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
-from hearts_arena.text import folded, printable
+from hearts_arena.text import folded
 from hearts_arena.v1 import ladder_pb2 as pb
-from hearts_arena.v1.ladder_pb2_grpc import LadderServiceStub
+from hearts_server.cli import output
 from hearts_server.cli.remote import dial
 from hearts_server.cli.standings import fetch_standings
 
@@ -36,14 +38,25 @@ def pages(
     endpoint: Endpoint, ladder: str, bot_id: str, losses: bool, limit: int | None, records: bool = False
 ) -> Iterator[pb.ListGamesResponse]:
     """Newest first, up to `limit` games in all. There is always a first page."""
-    request = pb.ListGamesRequest(ladder=printable(ladder), bot_id=bot_id, losses_only=losses, include_records=records)
+    wanted = {"ladder": ladder, "bot_id": bot_id, "losses_only": losses, "include_records": records}
     read = 0
     with dial(endpoint) as remote:
-        while True:
-            request.page_size = _PAGE if limit is None else min(_PAGE, limit - read)
-            page = remote.call(LadderServiceStub(remote.channel).ListGames, request)
+        for page in remote.pages("Ladder.ListGames", page_size=min(_PAGE, limit or _PAGE), **wanted):
+            if limit is not None:
+                del page.games[limit - read :]
             yield page
-            read += len(page.games)
-            if not page.next_page_token or read == limit:
+            if (read := read + len(page.games)) == limit:
                 return
-            request.page_token = page.next_page_token
+
+
+def save_records(stream: IO[bytes], read: Iterator[pb.ListGamesResponse], limit: int | None) -> tuple[int, int]:
+    """Writes a record file. Returns how many games it holds, and how many more the server has dropped."""
+    first = next(read)
+    wanted, saved = min(first.total, limit or first.total), 0
+    with output.progress(wanted, "records") as advance:
+        for game in (game for page in chain([first], read) for game in page.games):
+            if not game.record:
+                break  # Records are dropped oldest first, so none is left beyond this.
+            stream.write(f"{game.record}\n".encode())
+            advance(saved := saved + 1, "")
+    return saved, wanted - saved

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from hearts_arena.errors import UserError
 from hearts_server.system.files import write_private
 
 _FORMAT = 1
+_KEYS = ("server", "owner", "token", "ladder", "ca")
 
 
 def path() -> Path:
@@ -27,9 +29,17 @@ def find(server: Endpoint | None) -> Endpoint | None:
     return saved[0] if saved else None
 
 
-def save(endpoint: Endpoint, owner: str) -> Path:
-    login = {"server": endpoint.server, "owner": owner, "token": endpoint.token, "ca": (endpoint.ca or b"").decode()}
-    text = json.dumps({"format": _FORMAT, "logins": [*_read(), login]}, indent=2)
+def ladder_of(endpoint: Endpoint) -> str:
+    """The ladder that came with this token's newest login, if any did."""
+    with suppress(UserError):
+        return next((each["ladder"] for each in reversed(_read()) if each["token"] == endpoint.token), "")
+    return ""
+
+
+def save(endpoint: Endpoint, owner: str, ladder: str = "") -> Path:
+    login = {"server": endpoint.server, "owner": owner, "token": endpoint.token, "ladder": ladder}
+    login["ca"] = (endpoint.ca or b"").decode()
+    text = json.dumps({"format": _FORMAT, "logins": [*(each for each in _read() if each != login), login]}, indent=2)
     try:
         path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_private(path(), text)
@@ -43,7 +53,7 @@ def _read() -> list[dict[str, str]]:
         data: Any = json.loads(path().read_bytes())
         if data["format"] != _FORMAT:
             raise UserError(f"the logins in {path()} were saved by a newer Hearts Arena: upgrade this one")
-        return [{key: str(each[key]) for key in ("server", "owner", "token", "ca")} for each in data["logins"]]
+        return [{key: str({"ladder": "", **each}[key]) for key in _KEYS} for each in data["logins"]]
     except (FileNotFoundError, NotADirectoryError):
         return []
     except (OSError, ValueError, LookupError, TypeError) as error:

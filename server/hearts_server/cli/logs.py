@@ -5,12 +5,10 @@ from typing import Annotated
 import typer
 
 from hearts_arena.client.endpoint import Endpoint
-from hearts_arena.text import printable
 from hearts_server.cli import options, output
 from hearts_server.cli.owned import Owner, bot_name, local_text, name_of, utc_text
 
 
-@options.with_endpoint
 def logs(
     endpoint: Endpoint,
     name: Annotated[
@@ -24,19 +22,15 @@ def logs(
     json: options.Json = False,
 ) -> None:
     """Show a bot's output and faults, by game."""
-    from hearts_arena.v1 import bots_pb2, bots_pb2_grpc
+    from hearts_arena.v1 import bots_pb2
     from hearts_server.cli.remote import dial
 
-    target, game_id = bot_name(ladder, owner, name_of(name)), printable(game.strip().lower())
-    request = bots_pb2.ListLogsRequest(name=target, game_id=game_id, faults_only=faults)
+    wanted = {"name": bot_name(ladder, owner, name_of(name)), "game_id": game.strip().lower(), "faults_only": faults}
     entries: list[bots_pb2.LogEntry] = []
     with dial(endpoint) as remote:
-        while True:
-            request.page_size = last - len(entries)
-            page = remote.call(bots_pb2_grpc.BotServiceStub(remote.channel).ListLogs, request)
-            entries += page.entries
-            request.page_token = page.next_page_token
-            if len(entries) >= last or not page.next_page_token:
+        for page in remote.pages("Bot.ListLogs", page_size=last, **wanted):
+            entries += page.entries[: last - len(entries)]
+            if len(entries) == last:
                 break
     entries.reverse()
     if json:

@@ -8,6 +8,7 @@ import typer
 
 from hearts_arena.errors import UserError
 from hearts_server.cli import (
+    account,
     admin,
     check,
     compare,
@@ -19,6 +20,7 @@ from hearts_server.cli import (
     ladder,
     logs,
     new,
+    options,
     output,
     play,
     proto,
@@ -40,10 +42,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 _OFFLINE = (new.new, play.play, compare.compare, replay.replay, debug.debug, verify.verify, check.check, proto.proto)
-_ONLINE = (join.join, token.token, connect.connect, submit.submit, submit.hosting, logs.logs)
+_ACCOUNT = (account.login, join.join, options.with_endpoint(account.alias), token.token)
+_ONLINE = (connect.connect, options.with_endpoint(submit.submit), submit.hosting, options.with_endpoint(logs.logs))
 _VERSIONS = (versions.versions, versions.rollback, versions.retire)
 _WATCHING = (ladder.ladder, games.games, games.records)
-for _command in (demo.demo, *_OFFLINE, *_ONLINE, *_VERSIONS, *_WATCHING, referee.referee, serve.serve):
+for _command in (demo.demo, *_OFFLINE, *_ACCOUNT, *_ONLINE, *_VERSIONS, *_WATCHING, referee.referee, serve.serve):
     app.command()(_command)
 app.add_typer(admin.app)
 

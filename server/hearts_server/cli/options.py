@@ -10,12 +10,9 @@ import typer
 
 from hearts_arena.client.endpoint import DEFAULT_SERVER, Endpoint
 from hearts_arena.errors import UserError
-from hearts_arena.rules.variants import MAX_TARGET, Rules
 from hearts_server.cli import logins, output
-from hearts_server.table.clock import TimeControl
-from hearts_server.table.table import Terms
 
-Command = Callable[..., None]
+Command = Callable[..., Any]
 
 Json = Annotated[bool, typer.Option("--json", help="Write JSON, and nothing else, to standard output.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Fixes the deals, the seating and the bots' randomness.")]
@@ -27,7 +24,22 @@ Port = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="The gRPC
 WebPort = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="The web site's port; 0 picks a free one.")]
 Ladder = Annotated[
     str,
-    typer.Option(metavar="NAME", envvar="HEARTS_LADDER", show_default=False, help="The ladder, if not the default."),
+    typer.Option(metavar="NAME", envvar="HEARTS_LADDER", show_default=False, help="The ladder, if not the usual one."),
+]
+Server = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS",
+        envvar="HEARTS_SERVER",
+        help=f"HOST:PORT, grpcs://HOST:PORT or unix:PATH. Otherwise the saved login's, or {DEFAULT_SERVER}.",
+    ),
+]
+Token = Annotated[
+    str | None, typer.Option("--token", metavar="TOKEN", envvar="HEARTS_TOKEN", help="Otherwise the saved login's.")
+]
+Ca = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", envvar="HEARTS_CA", exists=True, dir_okay=False, help="A certificate to trust."),
 ]
 Data = Annotated[
     Path, typer.Option(metavar="DIR", file_okay=False, help="Holds the organiser's token, and a private Redis.")
@@ -47,9 +59,9 @@ def flags_for(parameter: str, build: Callable[..., object]) -> Callable[[Command
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def with_flags(**arguments: Any) -> None:
+        def with_flags(**arguments: Any) -> Any:
             built = build(**{name: arguments.pop(name) for name in flags})
-            command(**arguments, **{parameter: built})
+            return command(**arguments, **{parameter: built})
 
         own = [each for each in inspect.signature(command).parameters.values() if each.name != parameter]
         merged = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in (*own, *flags.values())]
@@ -60,47 +72,7 @@ def flags_for(parameter: str, build: Callable[..., object]) -> Callable[[Command
     return decorate
 
 
-def _terms(
-    players: Annotated[int, typer.Option(metavar="N", min=3, max=6, help="Seats at the table.")] = 4,
-    no_passing: Annotated[bool, typer.Option("--no-passing", help="No round has a pass.")] = False,
-    jack_of_diamonds: Annotated[
-        bool, typer.Option("--jack-of-diamonds", help="Taking the jack of diamonds scores -10.")
-    ] = False,
-    queen_waits: Annotated[
-        bool, typer.Option("--queen-waits", help="The queen of spades waits until hearts are broken.")
-    ] = False,
-    queen_breaks_hearts: Annotated[
-        bool, typer.Option("--queen-breaks-hearts", help="The queen of spades breaks hearts.")
-    ] = False,
-    target: Annotated[int, typer.Option(metavar="N", min=1, max=MAX_TARGET, help="The total that ends a game.")] = 100,
-    allowance: Annotated[float, typer.Option(metavar="SECONDS", help="Free time for each decision.")] = 1.0,
-    bank: Annotated[float, typer.Option(metavar="SECONDS", help="Time per game beyond the allowance.")] = 10.0,
-    no_clock: Annotated[bool, typer.Option("--no-clock", help="Nobody times out, for debugging.")] = False,
-) -> Terms:
-    rules = Rules(players, not no_passing, jack_of_diamonds, queen_waits, queen_breaks_hearts, target)
-    try:
-        return Terms(rules, None if no_clock else TimeControl(allowance, bank))
-    except ValueError as error:
-        raise typer.BadParameter(str(error)) from None
-
-
-def _endpoint(
-    server: Annotated[
-        str | None,
-        typer.Option(
-            metavar="ADDRESS",
-            envvar="HEARTS_SERVER",
-            help=f"HOST:PORT, grpcs://HOST:PORT or unix:PATH. Otherwise the saved login's, or {DEFAULT_SERVER}.",
-        ),
-    ] = None,
-    token: Annotated[
-        str | None, typer.Option("--token", metavar="TOKEN", envvar="HEARTS_TOKEN", help="Otherwise the saved login's.")
-    ] = None,
-    ca: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", envvar="HEARTS_CA", exists=True, dir_okay=False, help="A certificate to trust."),
-    ] = None,
-) -> Endpoint:
+def find_endpoint(server: Server = None, token: Token = None, ca: Ca = None) -> Endpoint:
     try:
         given = Endpoint((server or DEFAULT_SERVER).strip(), (token or "").strip(), ca.read_bytes() if ca else None)
     except UserError as error:
@@ -118,5 +90,13 @@ def warn_if_exposed(endpoint: Endpoint) -> None:
         output.note(f"Warning: your token crosses the network in the clear, since {endpoint.server} is not grpcs://.")
 
 
-with_terms = flags_for("terms", _terms)
-with_endpoint = flags_for("endpoint", _endpoint)
+def with_endpoint(command: Command) -> Command:
+    """Gives a command its `endpoint`, and the saved login's `ladder` where it takes one and none is named."""
+
+    @wraps(command)
+    def on_own_ladder(**arguments: Any) -> None:
+        if arguments.get("ladder") == "":
+            arguments["ladder"] = logins.ladder_of(arguments["endpoint"])
+        command(**arguments)
+
+    return flags_for("endpoint", find_endpoint)(on_own_ladder)

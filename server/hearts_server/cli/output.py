@@ -6,11 +6,12 @@ import io
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from time import monotonic
 from typing import TYPE_CHECKING, TextIO
 
+from hearts_arena.text import count as count
 from hearts_arena.text import printable
 
 if TYPE_CHECKING:
@@ -40,10 +41,6 @@ def note(text: str) -> None:
     print(printable(text, keep="\n\t"), file=sys.stderr)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def reserve_stdout_for_json() -> Callable[[object], None]:
     """From now on, all other output goes to standard error, even that of C code and child processes."""
     sys.stdout.flush()
@@ -55,6 +52,19 @@ def reserve_stdout_for_json() -> Callable[[object], None]:
         print(json.dumps(value), file=reserved, flush=True)
 
     return emit
+
+
+def show_rows(rows: Mapping[str, str]) -> None:
+    """A title and its text on each line. Those with no text are left out."""
+    width = max(map(len, rows)) + 2
+    for title, text in rows.items():
+        if text:
+            say(f"{title:<{width}}{text}")
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def console(stream: TextIO | None = None) -> Console:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from hearts_arena.v1 import bots_pb2
 
 Owner = Annotated[
-    str, typer.Option("--owner", metavar="NAME", show_default=False, help="Whose bot, with the organiser's token.")
+    str, typer.Option("--owner", metavar="OWNER", show_default=False, help="For whom, with the organiser's token.")
 ]
 
 
@@ -60,6 +60,6 @@ def version_json(version: bots_pb2.BotVersion) -> dict[str, Any]:
         "version_id": version.version_id,
         "kind": "uploaded" if version.kind == VERSION_KIND_UPLOADED else "remote",
         "created": utc_text(version.created),
-        **{key: getattr(version, key) for key in ("active", "retired", "dropped", "games", "faults")},
+        **{key: getattr(version, key) for key in ("active", "retired", "disqualified", "dropped", "games", "faults")},
         **{key: getattr(version, key) if version.HasField("elo") else None for key in ("elo", "low", "high")},
     }

@@ -55,12 +55,9 @@ def checked(number: int, record: GameRecord) -> GameRecord:
 
 
 def _fetch(game_id: str, endpoint: Endpoint) -> GameRecord:
-    from hearts_arena.v1 import ladder_pb2, ladder_pb2_grpc
-    from hearts_server.cli.remote import dial
+    from hearts_server.cli.remote import call
 
-    with dial(endpoint) as remote:
-        stub = ladder_pb2_grpc.LadderServiceStub(remote.channel)
-        record = record_from_json(remote.call(stub.GetRecord, ladder_pb2.GetRecordRequest(game_id=game_id)).record)
+    record = record_from_json(call(endpoint, "Ladder.GetRecord", game_id=game_id).record)
     if record.id != game_id:
         raise UserError(f"the server was asked for game {game_id}, and sent game {record.id}")
     return record

@@ -5,12 +5,13 @@ from typing import Annotated
 import typer
 
 from hearts_server.cli import options, output
+from hearts_server.cli.terms import with_terms
 from hearts_server.table.table import Table, Terms
 
 _POLL_SECONDS = 0.05
 
 
-@options.with_terms
+@with_terms
 def referee(
     terms: Terms,
     port: options.Port = options.DEFAULT_PORT,

@@ -12,34 +12,28 @@ from rich.text import Text
 
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.text import printable
-from hearts_arena.v1 import ladder_pb2, ladder_pb2_grpc
 from hearts_server.cli import output
 from hearts_server.cli.remote import as_dict, dial
 
 StandingsJson = dict[str, Any]
 _Row = dict[str, Any]
-_PAGE = 1000
 _NAMES = ("Bot", "Owner")
 _SHORTEST_NAME = 5
 _LINES_AROUND_ROWS = 8
 _MARKS = {
     "online": ("+", "online"),
     "provisional": ("?", "provisional, with under 100 games"),
-    "absent": ("-", "absent for a week"),
+    "absent": ("-", "absent for a week, or from its finals"),
     "resting": ("z", "resting: it has had its games at full speed, and now plays at a trickle"),
 }
 
 
 def fetch_standings(endpoint: Endpoint, ladder: str) -> StandingsJson:
     rows: dict[str, _Row] = {}
-    request = ladder_pb2.GetStandingsRequest(ladder=printable(ladder), page_size=_PAGE, include_online=True)
     with dial(endpoint) as remote:
-        while True:
-            page = remote.call(ladder_pb2_grpc.LadderServiceStub(remote.channel).GetStandings, request)
+        for page in remote.pages("Ladder.GetStandings", ladder=ladder, include_online=True):
             rows |= {row.bot_id: as_dict(row) for row in page.standings}  # A bot can move between two pages.
-            if not page.next_page_token:
-                return {"ladder": page.ladder, "games": page.games, "standings": list(rows.values())}
-            request.page_token = page.next_page_token
+    return {"ladder": page.ladder, "games": page.games, "standings": list(rows.values())}
 
 
 @contextmanager

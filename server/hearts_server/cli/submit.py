@@ -9,10 +9,7 @@ from hearts_arena.errors import UserError
 from hearts_server.cli import options, output
 from hearts_server.cli.owned import Owner, bot_name, size_text, version_json
 
-_MOST_NAMED = 8
 
-
-@options.with_endpoint
 def submit(
     endpoint: Endpoint,
     bot: Annotated[str, typer.Argument(metavar="BOT", help="A .py file, a folder, a zip or a tar.gz.")],
@@ -38,9 +35,9 @@ def submit(
     target = bot_name(ladder, owner, checked_name(source.name if name is None else name, "a bot's name"))
     files, left_out = source.named_files(), source.left_out()
     if left_out:
-        output.note(f"Left out: {_listed(left_out)}")
+        output.note(f"Left out: {output.listed(left_out)}")
     if len(files) > 1 and not source.whole_folder:
-        output.note(f"Packed with what it imports or names: {_listed(list(files))}")
+        output.note(f"Packed with what it imports or names: {output.listed(list(files))}")
     response = upload(endpoint, target, source, files)
     version = response.version
     if emit:
@@ -61,13 +58,9 @@ def submit(
 @options.with_endpoint
 def hosting(endpoint: Endpoint, ladder: options.Ladder = "", json: options.Json = False) -> None:
     """Show the libraries, limits and CPU that uploads get."""
-    from hearts_arena.text import printable
-    from hearts_arena.v1 import bots_pb2, bots_pb2_grpc
-    from hearts_server.cli.remote import as_dict, dial
+    from hearts_server.cli.remote import as_dict, call
 
-    with dial(endpoint) as remote:
-        request = bots_pb2.GetHostingRequest(ladder=printable(ladder))
-        offer = remote.call(bots_pb2_grpc.BotServiceStub(remote.channel).GetHosting, request)
+    offer = call(endpoint, "Bot.GetHosting", ladder=ladder)
     if offer.problem:
         raise UserError(offer.problem)
     limits, libraries = offer.limits, dict(sorted(offer.libraries.items(), key=lambda item: item[0].lower()))
@@ -86,14 +79,8 @@ def hosting(endpoint: Endpoint, ladder: options.Ladder = "", json: options.Json 
         "Start": f"within {limits.start_seconds:g} s",
         "/tmp": f"{size_text(limits.scratch_bytes)} and {limits.scratch_files:,} files",
         "Output": f"the first {size_text(limits.output_bytes)} of each run is kept",
-        "Each owner": f"{limits.bots} bots and {size_text(limits.stored_bytes)} stored; "
+        "Each owner": f"{output.count(limits.bots, 'bot')} and {size_text(limits.stored_bytes)} stored; "
         f"{limits.uploads_per_hour} uploads and {limits.versions_per_hour} new versions an hour",
         "Libraries": ", ".join(f"{name} {version}" for name, version in libraries.items()),
     }
-    for title, text in rows.items():
-        output.say(f"{title:<12}{text}")
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    output.show_rows(rows)

@@ -12,18 +12,16 @@ def token(endpoint: Endpoint, json: options.Json = False) -> None:
 
     The old one stops working. Bots that are connected with it are cut off, and forfeit their running games.
     """
-    from hearts_arena.v1 import ladder_pb2, ladder_pb2_grpc
-    from hearts_server.cli.remote import dial
+    from hearts_server.cli.remote import call
 
-    with dial(endpoint) as remote:
-        stub = ladder_pb2_grpc.LadderServiceStub(remote.channel)
-        new = remote.call(stub.ReplaceToken, ladder_pb2.ReplaceTokenRequest())
+    new = call(endpoint, "Ladder.ReplaceToken")
     # The token is shown before it is saved, so that it is not lost if saving fails.
     if json:
         output.reserve_stdout_for_json()({"owner": new.owner, "token": new.token})
     else:
         output.say(f"The new token of {new.owner or 'the organiser'}: {new.token}")
     if new.owner:
-        output.say(f"It is saved in {logins.save(replace(endpoint, token=new.token), new.owner)}.")
+        saved = logins.save(replace(endpoint, token=new.token), new.owner, logins.ladder_of(endpoint))
+        output.say(f"It is saved in {saved}.")
     else:
         output.say("Put it in the file admin-token, in the server's data folder.")

@@ -29,7 +29,7 @@ def upload(endpoint: Endpoint, name: pb.BotName, source: BotSource, files: Mappi
     with dial(endpoint) as remote, tempfile.TemporaryFile() as archive, bar:
         stub = BotServiceStub(remote.channel)
         # A wrong address or token, or a server with no sandbox, shows before anything is packed.
-        if problem := remote.call(stub.GetHosting, pb.GetHostingRequest(ladder=name.ladder)).problem:
+        if problem := remote.call("Bot.GetHosting", ladder=name.ladder).problem:
             raise UserError(problem)
         task = bar.add_task("Packing", total=None)
         try:

@@ -53,7 +53,7 @@ def rollback(
     json: options.Json = False,
 ) -> None:
     """Make another of a bot's versions the active one."""
-    from hearts_arena.v1 import bots_pb2, bots_pb2_grpc
+    from hearts_arena.v1 import bots_pb2
     from hearts_server.cli.remote import dial
 
     target = bot_name(ladder, owner, name_of(name))
@@ -62,8 +62,7 @@ def rollback(
             number = next((version.number for version in _fetch(remote, target) if version.active), 0) - 1
             if number < 1:
                 raise UserError(f"{name} has no version before an active one: give a number from `hearts versions`")
-        request = bots_pb2.ActivateVersionRequest(name=target, number=number)
-        version = remote.call(bots_pb2_grpc.BotServiceStub(remote.channel).ActivateVersion, request).version
+        version = remote.call("Bot.ActivateVersion", name=target, number=number).version
     if json:
         output.reserve_stdout_for_json()(version_json(version))
     else:
@@ -76,12 +75,9 @@ def retire(
     endpoint: Endpoint, name: _Name, ladder: options.Ladder = "", owner: Owner = "", json: options.Json = False
 ) -> None:
     """Take a bot off the ladder. Its results stay."""
-    from hearts_arena.v1 import bots_pb2, bots_pb2_grpc
-    from hearts_server.cli.remote import dial
+    from hearts_server.cli.remote import call
 
-    request = bots_pb2.RetireBotRequest(name=bot_name(ladder, owner, name_of(name)))
-    with dial(endpoint) as remote:
-        version = remote.call(bots_pb2_grpc.BotServiceStub(remote.channel).RetireBot, request).version
+    version = call(endpoint, "Bot.RetireBot", name=bot_name(ladder, owner, name_of(name))).version
     if json:
         output.reserve_stdout_for_json()(version_json(version))
     else:
@@ -89,21 +85,13 @@ def retire(
 
 
 def _fetch(remote: Remote, name: bots_pb2.BotName) -> list[bots_pb2.BotVersion]:
-    from hearts_arena.v1 import bots_pb2, bots_pb2_grpc
-
-    request, found = bots_pb2.ListVersionsRequest(name=name, page_size=1000), []
-    while True:
-        page = remote.call(bots_pb2_grpc.BotServiceStub(remote.channel).ListVersions, request)
-        found += page.versions
-        if not page.next_page_token:
-            return found
-        request.page_token = page.next_page_token
+    return [version for page in remote.pages("Bot.ListVersions", name=name) for version in page.versions]
 
 
 def _row(version: bots_pb2.BotVersion) -> list[object]:
     data = version_json(version)
     rating = ("", "") if data["elo"] is None else (f"{version.elo:.0f}", f"{version.low:.0f} to {version.high:.0f}")
-    state = ", ".join(word for word in ("active", "retired", "dropped") if data[word])
+    state = ", ".join(word for word in ("active", "retired", "disqualified", "dropped") if data[word])
     made = local_text(version.created)[:-3]
     counts = f"{version.games:,}", f"{version.faults:,}"
     return [version.bot, version.number, version.label, data["kind"], made, *counts, *rating, state]

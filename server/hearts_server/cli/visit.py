@@ -16,7 +16,6 @@ from hearts_arena.loading.python import load_bot
 from hearts_arena.loading.source import BotSource
 from hearts_arena.v1 import bots_pb2
 from hearts_arena.v1 import referee_pb2 as pb
-from hearts_arena.v1.bots_pb2_grpc import BotServiceStub
 from hearts_server.cli import output
 from hearts_server.cli.remote import dial
 from hearts_server.cli.results import Troubles, ranking
@@ -78,8 +77,7 @@ def mention_displaced_upload(endpoint: Endpoint, hello: pb.Hello) -> None:
     """Only a bot's active version is hosted, and connecting has made this one active."""
     name = bots_pb2.BotName(ladder=hello.ladder, bot=hello.bot)
     with suppress(UserError), dial(endpoint) as remote:
-        request = bots_pb2.ListVersionsRequest(name=name, page_size=1000)
-        versions = remote.call(BotServiceStub(remote.channel).ListVersions, request).versions
+        versions = [each for page in remote.pages("Bot.ListVersions", name=name) for each in page.versions]
         uploads = [each for each in versions if each.kind == bots_pb2.VERSION_KIND_UPLOADED and not each.dropped]
         if uploads and not any(each.active for each in uploads):
             command = f"hearts rollback {shell_words(hello.bot)} {uploads[-1].number}"

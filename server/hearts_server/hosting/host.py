@@ -1,9 +1,9 @@
 """Keeps a node's places filled with the uploads that most need games, under leases that all nodes respect."""
 
 import asyncio
-import os
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from random import Random
 
@@ -24,10 +24,6 @@ _FIND_LADDERS_SECONDS = 5.0
 _REFILL_SHARE = 2 / 3
 _REFILL_SECONDS = 10.0
 _MOST_OFFERED = 2000  # To Redis at a time, which takes the first that no other node has.
-_FEWEST_PLACES = 6  # The largest table.
-_USUAL_PLACES = 12
-_PLACES_PER_CORE = 4
-_SHARE_OF_MEMORY = 0.75
 
 
 class Host:
@@ -61,7 +57,7 @@ class Host:
             await self._premises.provisions()
         except NotPossible:
             return
-        places = self._premises.options.bots_at_once or _places_for(self._premises)
+        places = self._premises.capacity[1]
         while not self._is_closed:
             self._news.clear()
             with suppress(Unavailable):
@@ -76,7 +72,7 @@ class Host:
         if time.monotonic() - self._found_ladders_at >= _FIND_LADDERS_SECONDS:
             store = self._arena.store
             for ladder in await store.ladders.all():
-                if await store.uploads.has_any(ladder.id):
+                if ladder.finals is None and await store.uploads.has_any(ladder.id):
                     self._stints.setdefault(await self._arena.floor(ladder.name), {})
             self._found_ladders_at = time.monotonic()
 
@@ -93,7 +89,7 @@ class Host:
                 for version, stint in stints.items():
                     stint.is_wanted &= version in uploads and version not in leases.lost
                 for version in () if self._is_closed else leases.gained:
-                    stints[version] = Stint(floor, version, self._arena.store, self._premises, self._arena.logbook)
+                    stints[version] = Stint(floor, version, self._arena, self._premises, self._others_start(floor))
                     self._tasks.start(self._see_through(floor, version))
         for floor, stints in self._stints.items():
             for version, stint in stints.items():
@@ -122,10 +118,13 @@ class Host:
         opponents = 2 * (floor.ladder.terms.rules.players - 1) - sum(_is_resting(floor, each) for each in stints)
         return next_up(candidates, keen, opponents, self._rng)[:_MOST_OFFERED]
 
+    def _others_start(self, floor: Floor) -> Callable[[], bool]:
+        return lambda: any(stint.is_starting for stint in self._stints[floor].values())
+
     async def _see_through(self, floor: Floor, version: str) -> None:
         stints, rest = self._stints[floor], 0.0
         try:
-            rest = await stints[version].run(lambda: any(stint.is_starting for stint in stints.values()))
+            rest = await stints[version].run()
         finally:
             with suppress(Unavailable):
                 async with self._leasing:
@@ -136,11 +135,9 @@ class Host:
 
 def _active_uploads(floor: Floor) -> dict[str, Bot]:
     directory = floor.scoreboard.directory
-    return {
-        bot.active: bot
-        for bot in directory.bots.values()
-        if not bot.retired and directory.versions[bot.active].kind is VersionKind.UPLOADED
-    }
+    if not (floor.ladder.takes_uploads and floor.ladder.makes_matches):
+        return {}
+    return {bot.active: bot for bot in directory.listed if directory.versions[bot.active].kind is VersionKind.UPLOADED}
 
 
 def _totals(floor: Floor, version: str) -> Totals:
@@ -149,10 +146,3 @@ def _totals(floor: Floor, version: str) -> Totals:
 
 def _is_resting(floor: Floor, version: str) -> bool:
     return is_resting(floor.ladder, _totals(floor, version).games)
-
-
-def _places_for(premises: Premises) -> int:
-    """Enough to mix the tables, and as far as may be no more than the machine has memory for."""
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * _SHARE_OF_MEMORY
-    wanted = max(_USUAL_PLACES, _PLACES_PER_CORE * len(premises.cores))
-    return max(_FEWEST_PLACES, min(wanted, int(memory // premises.options.memory_bytes)))

@@ -15,9 +15,9 @@ from hearts_server.errors import OverLimit, Unavailable
 from hearts_server.hosting.command import check_program
 from hearts_server.hosting.premises import Premises
 from hearts_server.hosting.trial import Refusal, play_trial
-from hearts_server.ladder.arena import checked_bot_name
+from hearts_server.ladder.entering import Entrance, checked_bot_name
 from hearts_server.ladder.floor import Floor
-from hearts_server.model import Owner, VersionKind
+from hearts_server.model import ANCHOR, Owner, VersionKind
 from hearts_server.store.ladders import ArchiveMissing, Entry
 from hearts_server.store.store import Store
 
@@ -43,8 +43,9 @@ class Intake:
         self._underway: Counter[str] = Counter()
 
     async def submit(self, floor: Floor, owner: Owner, submission: Submission) -> Entry | Refusal:
+        name, ladder = checked_bot_name(submission.bot), floor.ladder
+        await self._entrance(floor, owner)
         await self._premises.provisions()
-        name, ladder, ladders = checked_bot_name(submission.bot), floor.ladder, self._store.ladders
         if submission.size > MAX_PACKED_BYTES:
             raise OverLimit(f"the upload is refused: {TOO_LARGE_PACKED}")
         if sum(len(key) + len(value) + 1 for key, value in submission.params.items()) > MAX_PARAMS:
@@ -53,16 +54,22 @@ class Intake:
             await self._store.uploads.count_attempt(ladder, owner.id)
             async with self._premises.workspace.room() as (archive, folder):
                 await _receive(submission, archive)
+                entrance = await self._entrance(floor, owner)  # Its last byte counts, and not the queue for a trial.
                 async with self._trials:
                     source, label = await _unpacked(submission, name, archive, folder)
                     # This also finds any quota that would refuse it, before the trial.
                     with suppress(ArchiveMissing):
-                        return await ladders.enter(ladder, owner.id, name, VersionKind.UPLOADED, label)
-                    identity = SeatRecord(name, label, owner.name)
-                    if refusal := await play_trial(self._premises, source, identity, ladder.terms, floor.anchor):
+                        return await entrance.enter(name, VersionKind.UPLOADED, label)
+                    identity, opponent = SeatRecord(name, label, owner.public_name), floor.house_player(ANCHOR)
+                    if refusal := await play_trial(self._premises, source, identity, ladder.terms, opponent):
                         return refusal
                 async with self._store.uploads.staged(ladder.id, archive, submission.script, submission.params) as it:
-                    return await ladders.enter(ladder, owner.id, name, VersionKind.UPLOADED, label, it)
+                    return await entrance.enter(name, VersionKind.UPLOADED, label, it)
+
+    async def _entrance(self, floor: Floor, owner: Owner) -> Entrance:
+        entrance = await Entrance.now(self._store, floor.ladder, owner.id)
+        entrance.require_open(VersionKind.UPLOADED)
+        return entrance
 
     @contextmanager
     def _counted(self, owner: Owner) -> Iterator[None]:

@@ -6,6 +6,7 @@ import asyncio
 import logging
 import os
 import secrets
+import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -27,6 +28,10 @@ from hearts_server.referee.session import Admission, Session
 
 _log = logging.getLogger(__name__)
 _WATCH_SECONDS = 0.025
+_FEWEST_PLACES = 6  # The largest table.
+_USUAL_PLACES = 12
+_PLACES_PER_CORE = 4
+_SHARE_OF_MEMORY = 0.75
 
 
 class Premises:
@@ -53,6 +58,16 @@ class Premises:
     def is_open(self) -> bool:
         """Until its sandbox has been tested, it is taken to be."""
         return self.options.is_wanted and not (self._tested.is_set() and isinstance(self._outcome, str))
+
+    @property
+    def capacity(self) -> tuple[int, int]:
+        """Its cores, and its places: enough to mix the tables, and as far as may be no more than fit in memory."""
+        if not self.is_open or sys.platform != "linux":
+            return 0, 0
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * _SHARE_OF_MEMORY
+        wanted = max(_USUAL_PLACES, _PLACES_PER_CORE * len(self.cores))
+        usual = max(_FEWEST_PLACES, min(wanted, int(memory // self.options.memory_bytes)))
+        return len(self.cores), self.options.bots_at_once or usual
 
     async def provisions(self) -> Provisions:
         """Waits for the test of the sandbox, and raises `NotPossible` if that failed."""

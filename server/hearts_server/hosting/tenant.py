@@ -49,6 +49,7 @@ class Tenant:
         self.output = Output()
         self.over = asyncio.Event()
         self.failure: str | None = None
+        self.start_took = 0.0
         self._core = core
         self._launch = launch
         self._start_seconds = start_seconds
@@ -65,6 +66,7 @@ class Tenant:
         """From now on the session reports to `on_change`, which so hears of its last games even after `end`."""
         self.session = session
         session.on_work, session.on_change = self._core.review_soon, self._on_change
+        self.start_took = self._seconds_off_table + (self._charged(self._turn, now) if self._turn else 0)
         self._turn = self._turn and _Turn(now, is_for_reading=True)
         self._seconds_off_table = 0.0
         self._on_change(session)

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import re
 from collections import deque
 from contextlib import suppress
 
-from hearts_arena.errors import UserError
-from hearts_arena.loading.source import HOUSE
 from hearts_arena.records import SeatRecord
-from hearts_arena.text import checked_name, folded
+from hearts_arena.text import folded
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.errors import NotFound, Unauthenticated, Unavailable
 from hearts_server.ladder.accounts import Accounts
-from hearts_server.ladder.floor import Floor, house_players
-from hearts_server.ladder.lease import Lease
+from hearts_server.ladder.entering import Entrance, checked_bot_name
+from hearts_server.ladder.floor import Floor
+from hearts_server.ladder.house import House, enter_house
 from hearts_server.ladder.logbook import Logbook
 from hearts_server.ladder.settlement import Settler
+from hearts_server.ladder.tables import Tables
 from hearts_server.model import DEFAULT_LADDER, Ladder, VersionKind, new_id
 from hearts_server.referee.referee import Referee
 from hearts_server.referee.session import Admission, Session
@@ -31,11 +30,10 @@ _REVOCATION_SECONDS = 0.5
 STREAMS_PER_OWNER = 64
 
 
-def checked_bot_name(text: str) -> str:
-    name = checked_name(text, "a bot's name")
-    if folded(name).startswith(HOUSE):
-        raise UserError(f"names that start with {HOUSE!r} are the house's own: choose another with --name")
-    return name
+def link_key_of(ladder: Ladder, among: list[Ladder]) -> str:
+    """Empty for a public ladder. Finals follow the ladder that their entries come from."""
+    name = ladder.finals.of if ladder.finals else ladder.name
+    return next(each.link_key for each in among if each.name == name)
 
 
 class Arena:
@@ -45,8 +43,10 @@ class Arena:
         self.referee = referee
         self.logbook = Logbook(store)
         self._tasks = tasks
-        self.lease = Lease(store, self._lose_games)
         self.settler = Settler(store, tasks)
+        self.tables = Tables(store, referee, self.settler, self.logbook)
+        self.lease = self.tables.lease
+        self._house = House(referee, tasks)
         self._floors: dict[str, Floor] = {}
         self._opening = asyncio.Lock()
         self._is_admitting = True
@@ -74,6 +74,7 @@ class Arena:
         self.stop_admitting()
         reason = "the node is shutting down"
         self.referee.stop_games(reason)
+        self._house.close()
         await self.finish_settling()
         self.referee.dismiss(Unavailable(reason))
         await self.logbook.flush()
@@ -88,20 +89,14 @@ class Arena:
         """A ladder by name, the default for an empty one."""
         key = folded(name[:256]) or DEFAULT_LADDER
         if key not in self._floors:
-            ladders = {folded(ladder.name): ladder for ladder in await self.store.ladders.all()}
-            if key not in ladders:
-                known = ", ".join(ladder.name for ladder in ladders.values())
-                raise NotFound(f"there is no ladder {name[:64]!r} on this server, which has: {known}")
+            if (ladder := await self.store.ladders.named(key)) is None:
+                ladders = await self.store.ladders.all()
+                known = ", ".join(each.name for each in ladders if not link_key_of(each, ladders))
+                raise NotFound(f"there is no ladder {name[:64]!r} on this server" + (known and f", which has: {known}"))
             async with self._opening:
                 if key not in self._floors:
-                    self._floors[key] = await self._open_floor(ladders[key])
+                    self._floors[key] = await self._open_floor(ladder)
         return self._floors[key]
-
-    async def record(self, game_id: str) -> str:
-        record = await self.store.games.record(game_id) if re.fullmatch("[0-9a-f]{16}", game_id) else None
-        if record is None:
-            raise NotFound(f"this server has no record of a game {game_id[:64]!r}")
-        return record
 
     async def admit(self, token: str, hello: pb.Hello) -> Admission:
         if not self._is_admitting:
@@ -110,10 +105,11 @@ class Arena:
         owner = await self.accounts.owner(token)
         floor = await self.floor(hello.ladder)
         ladder, name = floor.ladder, checked_bot_name(hello.bot)
-        entry = await self.store.ladders.enter(ladder, owner.id, name, VersionKind.REMOTE, hello.version)
+        entrance = await Entrance.now(self.store, ladder, owner.id)
+        entry = await entrance.enter(name, VersionKind.REMOTE, hello.version)
         if entry.benched_for:
             floor.bench(entry.version.id, entry.benched_for)
-        identity = SeatRecord(entry.bot.name, entry.version.label, owner.name, entry.version.id)
+        identity = SeatRecord(entry.bot.name, entry.version.label, owner.public_name, entry.version.id)
         _log.info("bot connected", extra={"owner": owner.name, "bot": name, "version": hello.version})
         return Admission(
             identity,
@@ -129,10 +125,6 @@ class Arena:
     def changed(self, session: Session) -> None:
         self._floors[folded(session.admission.ladder)].changed(session)
 
-    def _lose_games(self) -> None:
-        for floor in self.floors:
-            floor.void_games("the node lost touch with the ladder for too long")
-
     async def _expel_revoked(self) -> None:
         # Each change is acted on twice, in case a bot was being let in at that very moment.
         recent = deque([0, 0], maxlen=2)
@@ -145,8 +137,9 @@ class Arena:
                 recent.append(revocations)
 
     async def _open_floor(self, ladder: Ladder) -> Floor:
-        house = await house_players(self.store, ladder, self.referee)
-        floor = Floor(ladder, house, self.store, self.referee, self.lease, self.settler, self.logbook, self._tasks)
+        if ladder.finals is None:
+            await enter_house(self.store, ladder, ladder.house)
+        floor = Floor(ladder, self.store, self.referee.clock, self._house, self.tables, self.logbook, self._tasks)
         await floor.open()
         if not self._is_admitting:
             floor.close()

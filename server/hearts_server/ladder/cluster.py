@@ -4,9 +4,9 @@ import asyncio
 import itertools
 import logging
 from collections import defaultdict, deque
-from collections.abc import Callable
 from contextlib import suppress
 from random import Random
+from typing import Protocol
 
 from hearts_server.errors import Unavailable
 from hearts_server.ladder.arena import Arena
@@ -24,15 +24,21 @@ _DRAIN_POLL_SECONDS = 0.1
 _log = logging.getLogger(__name__)
 
 
+class Hosting(Protocol):
+    @property
+    def capacity(self) -> tuple[int, int]:
+        """The cores on which uploads think here, and how many are loaded at once. Both are 0 if it hosts none."""
+
+
 class Cluster:
     """`address` is what bots should dial, and is empty where the node does not know. Such a node is sent no bots."""
 
-    def __init__(self, arena: Arena, hosts_uploads: Callable[[], bool]) -> None:
+    def __init__(self, arena: Arena, hosting: Hosting) -> None:
         self.address = ""
         self.is_draining = self._has_left = False
         self.nodes: list[NodeStatus] = []
         self._arena = arena
-        self._hosts_uploads = hosts_uploads
+        self._hosting = hosting
         self._loads: defaultdict[str, deque[LadderLoad]] = defaultdict(lambda: deque(maxlen=_REMEMBERED_BEATS))
         self._beats = 0
         self._first_beats: dict[str, int] = {}
@@ -46,12 +52,15 @@ class Cluster:
     def status(self) -> NodeStatus:
         arena = self._arena
         loads = {floor.ladder.id: _load(_remote(floor)) for floor in arena.floors}
+        cores, places = self._hosting.capacity
         return NodeStatus(
             id=arena.lease.node,
             beat=self._beats,
             address=self.address,
             draining=self.is_draining,
-            hosts_uploads=self._hosts_uploads(),
+            hosts_uploads=cores > 0,
+            upload_cores=cores,
+            upload_places=places,
             bots=sum(session.outbox is not None for session in arena.referee.sessions),
             tables=len(arena.referee.tables),
             unsettled=arena.settler.waiting,
@@ -117,6 +126,8 @@ class Cluster:
             return
         staying = [session for session in _remote(floor) if session.online]
         chosen = homes(ladder.id, list(places.values()), bots, seats, ladder.terms.rules.players)
+        if ladder.running_finals:  # Their schedule seats any remote entry with any other.
+            del chosen[1:]
         own = Place("" if self.is_draining else self.address, False, len(staying))
         addresses = departures(own, chosen, recent[-1].bots, _BEAT_SECONDS, self._rng)
         movable = [session for session in staying if self.is_draining or now - session.moved_at > _STAY_SECONDS]

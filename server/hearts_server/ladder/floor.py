@@ -1,52 +1,35 @@
-"""One ladder's games on this node, from the choice of a table to its settlement."""
+"""One ladder on this node: who is waiting for a game, and the tables that the matchmaker makes of them."""
 
 from __future__ import annotations
 
 import asyncio
-import logging
 import math
-import secrets
 from collections import defaultdict
-from collections.abc import Mapping
-from functools import partial
+from dataclasses import replace
 from random import Random
 
 from hearts_arena.errors import UserError
-from hearts_arena.loading.python import load_bot
-from hearts_arena.loading.source import find_bot
-from hearts_arena.records import SeatRecord
-from hearts_arena.rules.dealing import SECRET_BYTES
 from hearts_arena.v1 import referee_pb2 as pb
-from hearts_server.errors import Forbidden
-from hearts_server.ladder.lease import Lease
-from hearts_server.ladder.logbook import BotLog, Logbook
+from hearts_server.errors import Forbidden, NotPossible, Unavailable
+from hearts_server.ladder.accounts import BANNED
+from hearts_server.ladder.entering import not_taken
+from hearts_server.ladder.house import House
+from hearts_server.ladder.logbook import Logbook
 from hearts_server.ladder.scoreboard import Scoreboard
-from hearts_server.ladder.settlement import Settler
+from hearts_server.ladder.tables import Tables
 from hearts_server.matchmaking import Entrant, Matchmaker
-from hearts_server.model import ANCHOR, HOUSE_OWNER, Ladder, VersionKind, new_game_id
-from hearts_server.referee.referee import Referee, sessions_at
+from hearts_server.model import ANCHOR, Ladder, VersionKind
 from hearts_server.referee.session import Session
 from hearts_server.referee.waiting_room import Lineup, WaitingRoom, sessions_in
 from hearts_server.store.games import FORFEITS_TO_BENCH, Settlement
 from hearts_server.store.store import Store
 from hearts_server.system.lifetime import Background
-from hearts_server.table.table import Player, Table
+from hearts_server.table.clock import RefereeClock
+from hearts_server.table.table import Player
 
-_log = logging.getLogger(__name__)
 _REFUSED_CLAIM_SECONDS = 1.0
 # A stint is over before the matchmaker could learn that its games, played side by side, take this long.
 _HOSTED_GAME_SECONDS = 4.0
-
-
-async def house_players(store: Store, ladder: Ladder, referee: Referee) -> dict[str, Player]:
-    """The ladder's house bots, entered on it like any other."""
-    players: dict[str, Player] = {}
-    for name in dict.fromkeys([ANCHOR, *ladder.house]):
-        source = find_bot(name)
-        entry = await store.ladders.enter(ladder, HOUSE_OWNER, name, VersionKind.HOUSE, source.version)
-        identity = SeatRecord(name, source.version, HOUSE_OWNER, entry.version.id)
-        players[name] = referee.room.player(identity, load_bot(source))
-    return players
 
 
 def _bench_text(seconds: float) -> str:
@@ -57,27 +40,24 @@ class Floor:
     def __init__(
         self,
         ladder: Ladder,
-        house: Mapping[str, Player],
         store: Store,
-        referee: Referee,
-        lease: Lease,
-        settler: Settler,
+        clock: RefereeClock,
+        house: House,
+        tables: Tables,
         logbook: Logbook,
         tasks: Background,
     ) -> None:
-        self.scoreboard = Scoreboard(store, ladder, house[ANCHOR].identity.version_id, self._review_entrants)
+        self.scoreboard = Scoreboard(store, ladder, self._review)
         self.games_to_start = math.inf
         self.versions_elsewhere: set[str] = set()
-        self._tables: dict[str, Table] = {}
+        self._clock = clock
         self._house = house
-        self._store = store
-        self._referee = referee
-        self._lease = lease
-        self._settler = settler
+        self._tables = tables
         self._logbook = logbook
         self._tasks = tasks
-        matchmaker = Matchmaker(ladder.terms.rules.players, ladder.house, ANCHOR, Random())
-        self._room = WaitingRoom(matchmaker, referee.clock, self._start)
+        self._reviewed = ladder
+        self._matchmaker = Matchmaker(ladder.terms.rules.players, ladder.house, ANCHOR, Random())
+        self._room = WaitingRoom(self._matchmaker, clock, self._start)
         self._owned: defaultdict[str, set[Session]] = defaultdict(set)
         self._benched: dict[str, float] = {}
         self._told_of_bench: dict[Session, object] = {}
@@ -87,8 +67,8 @@ class Floor:
         return self.scoreboard.ladder
 
     @property
-    def anchor(self) -> Player:
-        return self._house[ANCHOR]
+    def makes_matches(self) -> bool:
+        return self.games_to_start > 0 and self.ladder.makes_matches
 
     @property
     def sessions(self) -> list[Session]:
@@ -98,18 +78,19 @@ class Floor:
     def connected_versions(self) -> set[str]:
         return {session.identity.version_id for session in self._room.entrants if session.outbox is not None}
 
+    def house_player(self, name: str) -> Player:
+        directory = self.scoreboard.directory
+        return self._house.player(directory.seat_of(directory.house[name].id))
+
     async def open(self) -> None:
         await self.scoreboard.load()
+        self._review()
         self._tasks.start(self.scoreboard.run())
         self._tasks.start(self._room.run())
 
     def close(self) -> None:
         """Starts no more games."""
         self.games_to_start = 0
-
-    def void_games(self, reason: str) -> None:
-        for table in list(self._tables.values()):
-            self._referee.void(table, reason)
 
     def changed(self, session: Session) -> None:
         owner = session.admission.owner
@@ -119,12 +100,13 @@ class Floor:
                 entrant.game_seconds = _HOSTED_GAME_SECONDS
             self._room.add(session, self._rated(session, entrant))
             self._owned[owner].add(session)
-            session.complaints = session.complaints or self._log_of(session)
+            session.complaints = session.complaints or self._logbook.pen(session.admission)
+        self._check(session)
         self._offer(owner)
 
     def bench(self, version_id: str, seconds: float) -> None:
         if version_id not in self._benched:
-            self._benched[version_id] = self._referee.clock.now() + seconds
+            self._benched[version_id] = self._clock.now() + seconds
             self._tasks.start(self._sit_out(version_id, seconds))
             self._offer_version(version_id)
 
@@ -142,7 +124,7 @@ class Floor:
         sessions = sorted(self._owned[owner], key=lambda session: session.games)
         left = self.ladder.games_per_owner - sum(session.games for session in sessions)
         for position, session in enumerate(sessions):
-            if self._is_benched(session) or not session.online or not self.games_to_start:
+            if self._is_benched(session) or not session.online or not self.makes_matches:
                 self._room.update(session, None)
             else:
                 share = min(session.free_seats, max(0, -(-left // (len(sessions) - position))))
@@ -158,19 +140,43 @@ class Floor:
             self._told_of_bench.pop(session, None)
         elif self._told_of_bench.get(session) is not session.outbox:
             self._told_of_bench[session] = session.outbox
-            seconds = max(0.0, until - self._referee.clock.now())
+            seconds = max(0.0, until - self._clock.now())
             session.send(pb.Event(benched=pb.Benched(seconds=seconds, message=_bench_text(seconds))))
         return until is not None
 
-    def _review_entrants(self) -> None:
-        directory = self.scoreboard.directory
+    def _review(self) -> None:
+        ladder, before, self._reviewed = self.ladder, self._reviewed, self.ladder
+        house = [name for name in ladder.house if name in self.scoreboard.directory.house]
+        self._matchmaker.set_tables(ladder.terms.rules.players, house)
         for session, entrant in list(self._room.entrants.items()):
             self._rated(session, entrant)
-            admission = session.admission
-            # Connecting brings a retired bot back, which an older directory does not show.
-            bot = directory.bots.get(admission.bot) if directory.revision >= admission.revision else None
-            if bot is not None and bot.retired and session.online and not admission.is_hosted:
-                session.wind_down(Forbidden(f"{bot.name} has been retired. Connecting it again brings it back"))
+            self._check(session)
+        if ladder.makes_matches != before.makes_matches:
+            news = "finals have begun, and until they end only their entries play" if ladder.running_finals else ""
+            for session in self.sessions:
+                session.send(pb.Event(notice=pb.Notice(message=news or "the finals are over, and play goes on")))
+            for owner in list(self._owned):
+                self._offer(owner)
+
+    def _check(self, session: Session) -> None:
+        """Sends a remote bot away, after its games, if the ladder no longer takes it as it was let in."""
+        if session.online and not session.admission.is_hosted and (objection := self._objection(session)) is not None:
+            session.wind_down(objection)
+
+    def _objection(self, session: Session) -> UserError | None:
+        admission, directory, ladder = session.admission, self.scoreboard.directory, self.ladder
+        if admission.terms != ladder.terms:
+            session.admission = replace(admission, terms=ladder.terms)  # For its welcome when it has dialled again.
+            return Unavailable("the ladder's rules or clock have changed")
+        # Connecting brings a retired bot back, which an older directory does not show.
+        if directory.revision < admission.revision:
+            return None
+        bot = directory.bots[admission.bot]
+        if directory.is_barred(bot):
+            return Forbidden(f"the organiser has disqualified {bot.name}" if bot.disqualified else BANNED)
+        if bot.retired:
+            return Forbidden(f"{bot.name} has been retired. Connecting it again brings it back")
+        return None if ladder.takes_remote else NotPossible(not_taken(ladder, VersionKind.REMOTE))
 
     def _rated(self, session: Session, entrant: Entrant) -> Entrant:
         was_resting = entrant.resting
@@ -180,55 +186,29 @@ class Floor:
             session.send(pb.Event(notice=pb.Notice(message=message)))
         return entrant
 
-    def _log_of(self, session: Session) -> BotLog:
-        return BotLog(self._logbook, session.admission.bot, session.identity.version_id)
-
     def _start(self, lineup: Lineup) -> None:
-        self._tasks.start(self._claim_and_open(lineup))
+        players = [self.house_player(seat) if isinstance(seat, str) else seat for seat in lineup]
+        self._tasks.start(self._claim_and_open(self.ladder, sessions_in(lineup), players))
 
-    async def _claim_and_open(self, lineup: Lineup) -> None:
-        game_id, sessions = new_game_id(), sessions_in(lineup)
-        try:
-            await self._store.games.claim(self._lease.node, self.ladder, game_id, [s.admission.owner for s in sessions])
-        except UserError as refusal:
-            _log.debug("a game did not start", extra={"cause": str(refusal)})
-            # The claim may have been made and only its reply lost. The seats stay held until that is cleared up.
-            await self._settler.void(game_id)
+    async def _claim_and_open(self, ladder: Ladder, sessions: list[Session], players: list[Player]) -> None:
+        started = self._clock.now()
+
+        def on_end() -> None:
+            for session in sessions:
+                self._room.game_took(session, self._clock.now() - started)
+
+        def bench_offenders(settlement: Settlement) -> None:
+            for player, seconds in zip(players, settlement.benched_for, strict=True):
+                if isinstance(player, Session) and seconds and player.identity.version_id not in self._benched:
+                    self.bench(player.identity.version_id, seconds)
+                    self._logbook.pen(player.admission).trouble("", f"Benched: {_bench_text(seconds)}.")
+
+        if (game_id := await self._tables.claim(ladder, sessions)) is None:
             await asyncio.sleep(_REFUSED_CLAIM_SECONDS)
+        elif self.makes_matches and all(session.online for session in sessions):
+            self.games_to_start -= 1
+            self._tables.open(game_id, ladder, players, on_end, bench_offenders)
         else:
-            if self.games_to_start > 0 and all(session.online for session in sessions):
-                self.games_to_start -= 1
-                self._open_table(game_id, lineup)
-            else:
-                self._settler.void(game_id)
+            self._tables.give_up(game_id)
         for session in sessions:
             session.release()
-
-    def _open_table(self, game_id: str, lineup: Lineup) -> None:
-        started = self._referee.clock.now()
-
-        def on_over(table: Table) -> None:
-            del self._tables[game_id]
-            sessions = sessions_at(table)
-            for session in sessions.values():
-                self._room.game_took(session, self._referee.clock.now() - started)
-            if any(seat.forfeited for seat in table.seats):
-                for forfeit in (each for each in table.record().forfeits if each.seat in sessions):
-                    self._log_of(sessions[forfeit.seat]).trouble(game_id, f"Forfeit: {forfeit.detail}.")
-            self._settler.settle(self.ladder, table, partial(self._bench_offenders, sessions))
-
-        def on_void(table: Table) -> None:
-            del self._tables[game_id]
-            self._settler.counts["void"] += 1
-            self._settler.void(game_id)
-
-        players = [self._house[seat] if isinstance(seat, str) else seat for seat in lineup]
-        secret = secrets.token_bytes(SECRET_BYTES)
-        self._tables[game_id] = self._referee.open_table(game_id, self.ladder.terms, secret, players, on_over, on_void)
-
-    def _bench_offenders(self, sessions: Mapping[int, Session], settlement: Settlement) -> None:
-        for index, session in sessions.items():
-            version_id, seconds = session.identity.version_id, settlement.benched_for[index]
-            if seconds and version_id not in self._benched:
-                self.bench(version_id, seconds)
-                self._log_of(session).trouble("", f"Benched: {_bench_text(seconds)}.")

@@ -20,7 +20,7 @@ class Historian:
     def due(self, directory: Directory, tally: Tally) -> list[tuple[Version, int]]:
         """The active versions that have reached a new level, with that level."""
         due = []
-        for bot in directory.bots.values():
+        for bot in directory.listed:
             if (totals := tally.totals.get(bot.active)) and totals.games >= _FIRST_GAMES:
                 level = int(math.log(totals.games, _GROWTH))
                 if level > self._noted.get(bot.active, 0):

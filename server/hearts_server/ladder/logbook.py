@@ -10,6 +10,7 @@ from hearts_arena.records import Incident
 from hearts_arena.rules.cards import Card
 from hearts_server.errors import Unavailable
 from hearts_server.model import LogEntry, LogKind
+from hearts_server.referee.session import Admission
 from hearts_server.store.logs import ENTRIES_KEPT
 from hearts_server.store.store import Store
 from hearts_server.table.table import FaultKind, Seat
@@ -35,6 +36,9 @@ class Logbook:
             self._latest = max(self._latest + 1, time.time_ns() // 1000)  # Pages are cut by it, so no two are equal.
             entry = LogEntry(self._latest, version_id, game_id, kind, text[start : start + MAX_ENTRY])
             self._waiting[bot_id, kind].append(entry)
+
+    def pen(self, admission: Admission) -> "BotLog":
+        return BotLog(self, admission.bot, admission.identity.version_id)
 
     async def run(self) -> None:
         while True:

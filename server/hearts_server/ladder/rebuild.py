@@ -24,7 +24,9 @@ class Rebuilt:
 
 
 async def rebuild(store: Store, board: Scoreboard) -> Rebuilt:
-    recount = Recount()
+    await board.read()
+    shown, directory = board.tally.copy(), board.directory
+    recount = Recount(shown.excluded)
 
     async def count_to(games: float) -> None:
         while (wanted := int(min(RESULTS_PER_READ, games - recount.tally.games))) > 0:
@@ -33,8 +35,6 @@ async def rebuild(store: Store, board: Scoreboard) -> Rebuilt:
             if len(results) < wanted:
                 return
 
-    await board.read()
-    shown, directory = board.tally.copy(), board.directory
     await count_to(shown.games)
     before, after = await board.fit_of(shown, directory), await board.fit_of(recount.tally, directory)
     corrected = {

@@ -1,5 +1,6 @@
 """What watchers are told of a ladder, as plain values. The site, its JSON routes and gRPC all give these."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -53,8 +54,7 @@ async def game_page(board: Scoreboard, count: int, within: int = 0, bot_id: str 
 
 async def game_reports(board: Scoreboard, results: Sequence[Result]) -> list[Report]:
     """The fields are those of the protocol's `RatedGame`."""
-    if any(seat.version not in board.directory.versions for result in results for seat in result.seats):
-        await board.read()
+    await _learn_of(board, results)
     return [_game(result, board.directory) for result in results]
 
 
@@ -66,22 +66,48 @@ async def bot_report(floor: Floor, bot_id: str, version_number: int = 0) -> Repo
     versions = sorted(
         (each for each in board.directory.versions.values() if each.bot == bot.id), key=lambda v: v.number
     )
-    wanted = version_number or board.directory.versions[bot.active].number
-    if wanted > len(versions):
-        raise NotFound(f"{bot.name} has no version {wanted}: its versions are numbered 1 to {len(versions)}")
+    wanted = numbered(versions, bot, version_number or board.directory.versions[bot.active].number)
     standing = board.standings.by_bot.get(bot.id)
     return {
         "ladder": board.ladder.name,
         **_named(bot, board.directory),
         "standing": standing_reports(floor, [standing])[0] if standing else None,
-        "version": _version(versions[wanted - 1], board),
+        "version": _version(wanted, board),
         "versions": [_version(version, board) for version in reversed(versions)],
-        "opponents": _opponents(versions[wanted - 1], board),
+        "opponents": _opponents(wanted, board),
         "history": [
             {"at": at, "games": games, "version_number": number, **rating_of(Estimate(elo, margin))._asdict()}
             for at, games, number, elo, margin in history
         ],
     }
+
+
+def numbered(versions: Sequence[Version], bot: Bot, number: int) -> Version:
+    """`versions` are the bot's, in order. Finals have only the one that was frozen."""
+    first, last = versions[0].number, versions[-1].number
+    if not first <= number <= last:
+        known = f"its versions are numbered {first} to {last}" if last > first else f"it has only version {last} here"
+        raise NotFound(f"{bot.name} has no version {number}: {known}")
+    return versions[number - first]
+
+
+async def records(board: Scoreboard, results: Sequence[Result]) -> list[str]:
+    """With the names by which their owners now go. Empty for each that has been dropped."""
+    await _learn_of(board, results)
+    stored = await board.archive.records([result.game_id for result in results])
+    return [record and _renamed(record, board.directory) for record in stored]
+
+
+def _renamed(record: str, directory: Directory) -> str:
+    data = json.loads(record)
+    for seat in data.get("seats", ()):
+        seat["owner"] = directory.seat_of(seat["version_id"]).owner
+    return json.dumps(data, separators=(",", ":"))
+
+
+async def _learn_of(board: Scoreboard, results: Sequence[Result]) -> None:
+    if any(seat.version not in board.directory.versions for result in results for seat in result.seats):
+        await board.read()
 
 
 def _named(bot: Bot, directory: Directory) -> Report:

@@ -10,7 +10,7 @@ from hearts_server.errors import Unavailable
 from hearts_server.ladder.history import Historian
 from hearts_server.ladder.standings import PROVISIONAL_GAMES, Standings, is_resting, rank
 from hearts_server.matchmaking import Entrant
-from hearts_server.model import Directory, Ladder
+from hearts_server.model import ANCHOR, Directory, Ladder
 from hearts_server.rating.fit import Estimate, fit
 from hearts_server.rating.tally import Tally
 from hearts_server.store.archive import Archive
@@ -31,9 +31,9 @@ class _LogRewound(Unavailable):
 
 
 class Scoreboard:
-    """`anchor` is the id of the version that pins the scale. `on_news` is called when `rated` may answer anew."""
+    """`on_news` is called when `rated` may answer anew."""
 
-    def __init__(self, store: Store, ladder: Ladder, anchor: str, on_news: Callable[[], None]) -> None:
+    def __init__(self, store: Store, ladder: Ladder, on_news: Callable[[], None]) -> None:
         self.ladder = ladder
         self.directory = Directory()
         self.tally = Tally()
@@ -41,7 +41,6 @@ class Scoreboard:
         self.archive = Archive(store.db)
         self.ratings = RatingStore(store.db, ladder.id)
         self._store = store
-        self._anchor = anchor
         self._on_news = on_news
         self._historian = Historian(self.ratings)
         self._standings: Standings | None = None
@@ -73,13 +72,13 @@ class Scoreboard:
     async def fit_of(self, tally: Tally, directory: Directory) -> dict[str, Estimate]:
         """Off the event loop."""
         predecessors = {version.id: version.predecessor for version in directory.versions.values()}
-        players = self.ladder.terms.rules.players
+        players, anchor = self.ladder.terms.rules.players, directory.house[ANCHOR].id
         counts = tally.pairs.copy()
 
         def work() -> dict[str, Estimate]:
             # By CPU time, or a node that froze in the middle of a fit would rest for many times as long.
             started = time.thread_time()
-            estimates = fit(counts, predecessors, self._anchor, players)
+            estimates = fit(counts, predecessors, anchor, players)
             self._rest_until = time.monotonic() + (time.thread_time() - started) * _REST_PER_FIT
             return estimates
 
@@ -87,7 +86,9 @@ class Scoreboard:
 
     async def load(self) -> None:
         self._rebuild = await self.ratings.last_rebuild()
-        self.tally = await self._saved_tally()
+        self.directory = await self._store.ladders.directory(self.ladder.id)
+        self.tally = await self._saved_tally(self.directory)
+        self.ladder = await self._store.ladders.named(self.ladder.name) or self.ladder
         await self.catch_up()
 
     async def catch_up(self) -> None:
@@ -116,7 +117,7 @@ class Scoreboard:
                 has_news = await self._follow(self.tally)
             except _LogRewound:
                 _log.warning("Redis has lost its newest results", extra={"ladder": self.ladder.name})
-                self.tally, self._fitted = await self._latest_tally(), None
+                self.tally, self._fitted = await self._latest_tally(self.directory), None
                 has_news = True
             # Read second, so that it knows every version in the tally.
             if await self._store.ladders.revision(self.ladder.id) != self.directory.revision:
@@ -140,27 +141,29 @@ class Scoreboard:
             if len(results) < RESULTS_PER_READ:
                 return tally.games > before
 
-    async def _latest_tally(self) -> Tally:
-        tally = await self._saved_tally()
+    async def _latest_tally(self, directory: Directory) -> Tally:
+        tally = await self._saved_tally(directory)
         try:
             await self._follow(tally)
         except _LogRewound:
-            await self._follow(tally := Tally())
+            await self._follow(tally := Tally(directory.excluded))
         return tally
 
     async def _reread(self) -> None:
         # The revision comes with the directory, so whatever else it stands for is read after it.
         directory = await self._store.ladders.directory(self.ladder.id)
-        (ladder,) = [each for each in await self._store.ladders.all() if each.id == self.ladder.id]
-        if (rebuild := await self.ratings.last_rebuild()) != self._rebuild:
-            self.tally, self._rebuild = await self._latest_tally(), rebuild
+        ladder = await self._store.ladders.named(self.ladder.name) or self.ladder
+        rebuild = await self.ratings.last_rebuild()
+        if rebuild != self._rebuild or directory.excluded != self.tally.excluded:
+            self.tally, self._rebuild = await self._latest_tally(directory), rebuild
         self.ladder, self.directory = ladder, directory
 
-    async def _saved_tally(self) -> Tally:
-        tally = Tally()
+    async def _saved_tally(self, directory: Directory) -> Tally:
+        tally = Tally(directory.excluded)
         if checkpoint := await self._store.games.checkpoint(self.ladder.id):
             try:
-                tally = await asyncio.to_thread(Tally.load, checkpoint)
+                saved = await asyncio.to_thread(Tally.load, checkpoint)
+                tally = saved if saved.excluded == tally.excluded else tally
             except (ValueError, LookupError, TypeError):
                 _log.warning("a ladder's checkpoint is damaged, so its whole log is being read")
         self._checkpointed = tally.games

@@ -76,7 +76,7 @@ def rating_of(estimate: Estimate | None) -> Rating:
 
 def is_resting(ladder: Ladder, games: int) -> bool:
     """Whether a version with so many games now plays at a trickle."""
-    return games >= ladder.full_speed_games
+    return games >= ladder.full_speed_games and ladder.finals is None
 
 
 def rank(ladder: Ladder, directory: Directory, tally: Tally, estimates: Mapping[str, Estimate]) -> Standings:
@@ -84,7 +84,7 @@ def rank(ladder: Ladder, directory: Directory, tally: Tally, estimates: Mapping[
 
     Luck is not for sale, so the provisional and absent come last, and do not widen the others' ranges of ranks.
     """
-    entries = [_entry(bot, tally, estimates) for bot in directory.bots.values() if not bot.retired]
+    entries = [_entry(ladder, bot, tally, estimates) for bot in directory.listed]
     entries.sort(key=lambda e: (not e.is_established, not e.totals.games, -e.rating.elo, e.bot.name, e.bot.id))
     established = Field([(entry.rating.low, entry.rating.high) for entry in entries if entry.is_established])
     everyone = Field([(entry.rating.low, entry.rating.high) for entry in entries])
@@ -117,8 +117,10 @@ def rank(ladder: Ladder, directory: Directory, tally: Tally, estimates: Mapping[
     return Standings(tally.games, tuple(rows))
 
 
-def _entry(bot: Bot, tally: Tally, estimates: Mapping[str, Estimate]) -> _Entry:
-    totals = tally.totals.get(bot.active) or Totals()
+def _entry(ladder: Ladder, bot: Bot, tally: Tally, estimates: Mapping[str, Estimate]) -> _Entry:
+    totals, rating = tally.totals.get(bot.active) or Totals(), rating_of(estimates.get(bot.active))
+    if ladder.finals is not None:
+        return _Entry(bot, totals, rating, provisional=False, absent=0 < totals.games <= totals.missed)
     # Measured against the ladder's last game, so that one at rest keeps its order.
     absent = totals.games > 0 and tally.last_played - totals.last_played > ABSENT_SECONDS
-    return _Entry(bot, totals, rating_of(estimates.get(bot.active)), totals.games < PROVISIONAL_GAMES, absent)
+    return _Entry(bot, totals, rating, totals.games < PROVISIONAL_GAMES, absent)

@@ -9,8 +9,8 @@ from hearts_server.rating.tally import Tally
 
 
 class Recount:
-    def __init__(self) -> None:
-        self.tally = Tally()
+    def __init__(self, excluded: frozenset[str] = frozenset()) -> None:
+        self.tally = Tally(excluded)
         self.running: dict[str, float] = {}
 
     def add(self, results: Iterable[Result]) -> None:

@@ -21,7 +21,7 @@ FORM_GAMES = 40
 class Totals:
     """One version's sums. A house bot can have several `seats` in one of its `games`.
 
-    `form` is its running Elo after each of its latest games.
+    `form` is its running Elo after each of its latest games, and `missed` counts its forfeits without a move.
     """
 
     games: int = 0
@@ -38,6 +38,7 @@ class Totals:
     running: float = START
     last_played: int = 0
     form: list[int] = field(default_factory=list)
+    missed: int = 0
 
     @property
     def win_rate(self) -> float:
@@ -70,9 +71,10 @@ class PairCounts:
 
 
 class Tally:
-    """Add each result once, in the order of the log."""
+    """Add each result once, in the order of the log. A game with an `excluded` version counts only in `games`."""
 
-    def __init__(self) -> None:
+    def __init__(self, excluded: frozenset[str] = frozenset()) -> None:
+        self.excluded = excluded
         self.games = 0
         self.last_played = 0
         self.last_game = ""  # Its id. A checkpoint has none, since it is stored after its games.
@@ -83,6 +85,8 @@ class Tally:
 
     def add(self, result: Result) -> None:
         self.games, self.last_played, self.last_game = result.number, result.at, result.game_id
+        if self.excluded and any(seat.version in self.excluded for seat in result.seats):
+            return
         for version, running in dict(zip((seat.version for seat in result.seats), result.running, strict=True)).items():
             if version not in self.totals:
                 self._register(version, Totals())
@@ -101,6 +105,7 @@ class Tally:
             totals.moons += seat.moons
             totals.faults += seat.faults
             totals.forfeits += seat.forfeited
+            totals.missed += seat.forfeited and not seat.decisions
             totals.decisions += seat.decisions
             totals.milliseconds += seat.milliseconds
         for first, second, score in pairs(result.seats):
@@ -119,7 +124,7 @@ class Tally:
         ]
 
     def copy(self) -> Tally:
-        twin = Tally()
+        twin = Tally(self.excluded)
         twin.games, twin.last_played, twin.pairs = self.games, self.last_played, self.pairs.copy()
         twin.totals = {version: replace(totals, form=totals.form[:]) for version, totals in self.totals.items()}
         twin._indexes, twin._rows = self._indexes.copy(), self._rows.copy()
@@ -129,11 +134,13 @@ class Tally:
         """A checkpoint, from which a node can start without reading the whole log."""
         columns = [base64.b64encode(column).decode() for column in self.pairs.columns]
         totals = {version: _stored_form(totals) for version, totals in self.totals.items()}
-        return json.dumps({"games": self.games, "at": self.last_played, "totals": totals, "pairs": columns}).encode()
+        sums = {"games": self.games, "at": self.last_played, "totals": totals, "pairs": columns}
+        return json.dumps({**sums, "excluded": sorted(self.excluded)}).encode()
 
     @classmethod
     def load(cls, checkpoint: bytes) -> Tally:
-        data, tally = json.loads(checkpoint), cls()
+        data = json.loads(checkpoint)
+        tally = cls(frozenset(data.get("excluded", ())))
         tally.games, tally.last_played = data["games"], data["at"]
         for version, totals in data["totals"].items():
             tally._register(version, Totals(*totals))

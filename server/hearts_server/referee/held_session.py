@@ -31,6 +31,7 @@ class HeldSession(Session):
         self._has_attached = False
         self._held: dict[RemoteSeat, None] = {}
         self._asked: list[RemoteSeat] = []
+        self._accounted = 0.0  # How much of the open batch's time has been put down to its games.
 
     @property
     def free_seats(self) -> int:
@@ -40,7 +41,11 @@ class HeldSession(Session):
     @property
     def is_thinking(self) -> bool:
         """Whether a prompt that it was given is still open."""
-        return any(remote.seat.is_due and remote not in self._held for remote in self._asked)
+        return bool(self._open_prompts)
+
+    @property
+    def _open_prompts(self) -> list[RemoteSeat]:
+        return [remote for remote in self._asked if remote.seat.is_due and remote not in self._held]
 
     def needs_turn(self, now: float) -> bool:
         """It does for a prompt, and every few seconds to read whatever else has come."""
@@ -56,7 +61,8 @@ class HeldSession(Session):
 
     def begin_turn(self, now: float) -> int:
         """Lets it go on with the prompts that it has, or else gives it new ones. Returns how many are new."""
-        self._asked = [remote for remote in self._asked if remote.seat.is_due and remote not in self._held]
+        self._asked = self._open_prompts
+        self._accounted = self._accounted if self._asked else 0.0
         for remote in self._asked:
             remote.resume(now)
         fresh = [] if self._asked else list(islice((each for each in self._held if each.seat.is_due), self._at_once))
@@ -87,7 +93,15 @@ class HeldSession(Session):
         return outbox
 
     def receive(self, request: pb.PlayRequest) -> None:
+        now = self._clock.now()
+        waits = {remote: remote.elapsed(now) for remote in self._open_prompts}
         super().receive(request)
+        # The clocks of a batch run side by side, but only a share of what each shows was spent on that game.
+        answered = {remote: waits[remote] for remote in waits.keys() - self._open_prompts}
+        if answered:
+            spent, self._accounted = max(0.0, max(answered.values()) - self._accounted), max(answered.values())
+            for remote, wait in answered.items():
+                remote.seat.seconds += spent / len(answered) - wait
         self.on_work()
 
     def sit(self, seat: Seat) -> RemoteSeat:

@@ -1,53 +1,62 @@
 """What the organiser may do."""
 
-from dataclasses import asdict, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
 
 import grpc
 
-from hearts_arena.errors import UserError
 from hearts_arena.v1 import admin_pb2 as pb
+from hearts_arena.v1 import ladder_pb2
 from hearts_arena.v1.admin_pb2_grpc import add_AdminServiceServicer_to_server
-from hearts_server.errors import Forbidden, Unauthenticated
+from hearts_server.contest import settings
 from hearts_server.ladder.accounts import new_token
-from hearts_server.ladder.arena import Arena
+from hearts_server.ladder.arena import Arena, link_key_of
 from hearts_server.ladder.cluster import Cluster
 from hearts_server.ladder.rebuild import rebuild
-from hearts_server.ladder.scoreboard import Scoreboard
-from hearts_server.model import Owner, Role
-from hearts_server.rpc.calls import Context, refusing, token_of
+from hearts_server.model import Ladder, Owner
+from hearts_server.rpc.calls import Context, page_of, refusing, token_of
+from hearts_server.rpc.messages import ladder_message
 from hearts_server.store.backup import backup
 
 _CHUNK_BYTES = 1 << 20
-_WHERE = "the organiser's is in the file admin-token, in the server's data folder"
 
 
 class AdminService:
-    def __init__(self, arena: Arena, cluster: Cluster) -> None:
+    """`site` is the address of this node's pages. `address` gives what bots should dial, which is empty if unknown."""
+
+    def __init__(self, arena: Arena, cluster: Cluster, site: str, address: Callable[[], str]) -> None:
         self._cluster = cluster
         self._arena = arena
+        self._site = site
+        self._address = address
 
     def add_to(self, server: grpc.aio.Server) -> None:
         add_AdminServiceServicer_to_server(self, server)  # type: ignore[arg-type]
 
     @refusing
+    async def CreateLadder(self, request: pb.CreateLadderRequest, context: Context) -> pb.CreateLadderResponse:
+        await self._require_organiser(context)
+        floor = await settings.create(self._arena, request.ladder, _given(request.settings))
+        return pb.CreateLadderResponse(ladder=(await self._messages([floor.ladder]))[0])
+
+    @refusing
+    async def ListLadders(self, request: pb.ListLaddersRequest, context: Context) -> pb.ListLaddersResponse:
+        await self._require_organiser(context)
+        ladders = await self._arena.store.ladders.all()
+        part, token = page_of(request, len(ladders))
+        return pb.ListLaddersResponse(ladders=await self._messages(ladders[part]), next_page_token=token)
+
+    @refusing
     async def UpdateLadder(self, request: pb.UpdateLadderRequest, context: Context) -> pb.UpdateLadderResponse:
-        board = await self._scoreboard(request.ladder, context)
-        changes = {field.name: value for field, value in request.ListFields() if field.name != "ladder"}
-        for name, value in changes.items():
-            if value < 1:
-                raise UserError(f"{name} must be at least 1")
-        await board.read()
-        if changes:
-            await self._arena.store.ladders.save(replace(board.ladder, **changes))
-            await board.read()
-        ladder = board.ladder
-        return pb.UpdateLadderResponse(
-            ladder=ladder.name, full_speed_games=ladder.full_speed_games, records_kept=ladder.records_kept
-        )
+        await self._require_organiser(context)
+        floor = await self._arena.floor(request.ladder)
+        await settings.update(self._arena, floor, _given(request.settings))
+        return pb.UpdateLadderResponse(ladder=(await self._messages([floor.ladder]))[0])
 
     @refusing
     async def RebuildRatings(self, request: pb.RebuildRatingsRequest, context: Context) -> pb.RebuildRatingsResponse:
-        board = await self._scoreboard(request.ladder, context)
+        await self._require_organiser(context)
+        board = (await self._arena.floor(request.ladder)).scoreboard
         return pb.RebuildRatingsResponse(ladder=board.ladder.name, **asdict(await rebuild(self._arena.store, board)))
 
     @refusing
@@ -64,6 +73,7 @@ class AdminService:
             redis_bytes=redis.used_bytes,
             redis_replicas=redis.replicas,
             warnings=redis.warnings,
+            address=self._address(),
         )
 
     @refusing
@@ -87,16 +97,20 @@ class AdminService:
 
     async def _owner(self, name: str, context: Context) -> Owner:
         await self._require_organiser(context)
-        return await self._arena.accounts.acting_for(token_of(context), name)
-
-    async def _scoreboard(self, ladder: str, context: Context) -> Scoreboard:
-        await self._require_organiser(context)
-        return (await self._arena.floor(ladder)).scoreboard
+        return await self._arena.accounts.find(name)
 
     async def _require_organiser(self, context: Context) -> None:
-        try:
-            caller = await self._arena.accounts.identify(token_of(context))
-        except Unauthenticated:
-            raise Unauthenticated(f"that token is missing or unknown: {_WHERE}") from None
-        if caller.role is not Role.ORGANISER:
-            raise Forbidden(f"that is an owner's token: {_WHERE}")
+        await self._arena.accounts.require_organiser(token_of(context))
+
+    async def _messages(self, ladders: Sequence[Ladder]) -> list[ladder_pb2.Ladder]:
+        store = self._arena.store
+        among = await store.ladders.all()
+        return [
+            ladder_message(ladder, await store.games.count(ladder.id), self._site, link_key_of(ladder, among))
+            for ladder in ladders
+        ]
+
+
+def _given(message: pb.LadderSettings) -> settings.Settings:
+    given = {field.name: value for field, value in message.ListFields()}
+    return given | ({"house_bots": list(message.house_bots.names)} if "house_bots" in given else {})

@@ -10,7 +10,7 @@ from hearts_arena.errors import UserError
 from hearts_arena.loading import archive
 from hearts_arena.v1 import bots_pb2 as pb
 from hearts_arena.v1.bots_pb2_grpc import add_BotServiceServicer_to_server
-from hearts_server.errors import NotPossible
+from hearts_server.errors import NotFound, NotPossible
 from hearts_server.hosting import limits
 from hearts_server.hosting.host import Host
 from hearts_server.hosting.intake import Intake, Submission
@@ -18,12 +18,12 @@ from hearts_server.hosting.premises import Premises
 from hearts_server.hosting.trial import Refusal
 from hearts_server.ladder.accounts import Accounts
 from hearts_server.ladder.arena import Arena
-from hearts_server.ladder.roster import Roster, VersionReport
+from hearts_server.ladder.entering import not_taken
+from hearts_server.ladder.owned import OwnedBots, VersionReport
 from hearts_server.model import LogKind, VersionKind
-from hearts_server.rpc.calls import Context, page_start, refusing, token_of
+from hearts_server.rpc.calls import DEFAULT_PAGE, MAX_PAGE, Context, page_of, page_start, refusing, token_of
+from hearts_server.rpc.messages import kind_message
 
-DEFAULT_PAGE = 100
-MAX_PAGE = 1000
 _MAX_LOG_PAGE_CHARACTERS = 500_000  # Within the 4 MiB that clients take by default.
 _SILENCE_SECONDS = 120.0
 
@@ -45,21 +45,23 @@ class BotService:
         if first is None or not first.HasField("header"):
             raise UserError("the first message of an upload must be its header")
         header = first.header
-        roster = await self._roster(header.name, context)
+        owned = await self._owned(header.name, context)
         submission = Submission(
             header.name.bot, header.size, header.script, dict(header.params), _chunks(context, self._arena.accounts)
         )
-        outcome = await self._intake.submit(roster.floor, roster.owner, submission)
+        outcome = await self._intake.submit(owned.floor, owned.owner, submission)
         if isinstance(outcome, Refusal):
             return pb.SubmitBotResponse(refusal=outcome.reason, output=outcome.output)
-        self._host.look_at(roster.floor)
-        report = await roster.version(outcome.bot.name, outcome.version.number)
+        self._host.look_at(owned.floor)
+        report = await owned.version(outcome.bot.name, outcome.version.number)
         return pb.SubmitBotResponse(version=_version(report), is_new=outcome.is_new)
 
     @refusing
     async def GetHosting(self, request: pb.GetHostingRequest, context: Context) -> pb.GetHostingResponse:
         await self._arena.accounts.identify(token_of(context))
         ladder, options = (await self._arena.floor(request.ladder)).ladder, self._premises.options
+        if refusal := not_taken(ladder, VersionKind.UPLOADED):
+            return pb.GetHostingResponse(problem=refusal)
         try:
             provisions = await self._premises.provisions()
         except NotPossible as problem:
@@ -88,28 +90,39 @@ class BotService:
 
     @refusing
     async def ListVersions(self, request: pb.ListVersionsRequest, context: Context) -> pb.ListVersionsResponse:
-        reports = await (await self._roster(request.name, context)).versions(request.name.bot)
-        start = page_start(request.page_token)
-        end = start + min(request.page_size or DEFAULT_PAGE, MAX_PAGE)
-        token = str(end) if end < len(reports) else ""
-        return pb.ListVersionsResponse(versions=map(_version, reports[start:end]), next_page_token=token)
+        reports = await (await self._owned(request.name, context)).versions(request.name.bot)
+        part, token = page_of(request, len(reports))
+        return pb.ListVersionsResponse(versions=map(_version, reports[part]), next_page_token=token)
 
     @refusing
     async def ActivateVersion(self, request: pb.ActivateVersionRequest, context: Context) -> pb.ActivateVersionResponse:
-        roster = await self._roster(request.name, context)
-        return pb.ActivateVersionResponse(version=_version(await roster.activate(request.name.bot, request.number)))
+        owned = await self._owned(request.name, context)
+        return pb.ActivateVersionResponse(version=_version(await owned.activate(request.name.bot, request.number)))
 
     @refusing
     async def RetireBot(self, request: pb.RetireBotRequest, context: Context) -> pb.RetireBotResponse:
-        roster = await self._roster(request.name, context)
-        return pb.RetireBotResponse(version=_version(await roster.retire(request.name.bot)))
+        owned = await self._owned(request.name, context)
+        return pb.RetireBotResponse(version=_version(await owned.retire(request.name.bot)))
+
+    @refusing
+    async def DownloadVersion(self, request: pb.DownloadVersionRequest, context: Context) -> None:
+        owned, uploads = await self._owned(request.name, context), self._arena.store.uploads
+        report, ladder = await owned.version(request.name.bot, request.number), owned.floor.ladder
+        if report.version.kind is not VersionKind.UPLOADED:
+            raise NotFound(f"version {request.number} of {report.bot.name} is remote, so the server has no files of it")
+        upload = await uploads.upload(ladder.id, report.version.id)
+        name = pb.BotName(ladder=ladder.name, owner=owned.owner.name, bot=report.bot.name)
+        header = pb.UploadHeader(name=name, size=upload.size, script=upload.script, params=upload.params)
+        await context.write(pb.DownloadVersionResponse(header=header))
+        async for chunk in uploads.chunks(ladder.id, upload):
+            await context.write(pb.DownloadVersionResponse(chunk=chunk))
 
     @refusing
     async def ListLogs(self, request: pb.ListLogsRequest, context: Context) -> pb.ListLogsResponse:
-        roster = await self._roster(request.name, context)
-        bot, before = await roster.bot(request.name.bot), page_start(request.page_token) or float("inf")
+        owned = await self._owned(request.name, context)
+        bot, before = await owned.bot(request.name.bot), page_start(request.page_token) or float("inf")
         response, room, last = pb.ListLogsResponse(bot=bot.name), _MAX_LOG_PAGE_CHARACTERS, 0
-        for entry, number in await roster.log(bot):
+        for entry, number in await owned.log(bot):
             is_fault = entry.kind is LogKind.FAULT
             if entry.microsecond < before and request.game_id in ("", entry.game) and is_fault >= request.faults_only:
                 if room <= 0 or len(response.entries) == min(request.page_size or DEFAULT_PAGE, MAX_PAGE):
@@ -122,9 +135,9 @@ class BotService:
                 )
         return response
 
-    async def _roster(self, name: pb.BotName, context: Context) -> Roster:
+    async def _owned(self, name: pb.BotName, context: Context) -> OwnedBots:
         owner = await self._arena.accounts.acting_for(token_of(context), name.owner)
-        return Roster(self._arena.store, await self._arena.floor(name.ladder), owner)
+        return OwnedBots(self._arena.store, await self._arena.floor(name.ladder), owner)
 
 
 async def _next_part(context: Context) -> pb.SubmitBotRequest | None:
@@ -154,9 +167,10 @@ def _version(report: VersionReport) -> pb.BotVersion:
         bot=bot.name,
         number=version.number,
         label=version.label,
-        kind=pb.VERSION_KIND_UPLOADED if version.kind is VersionKind.UPLOADED else pb.VERSION_KIND_REMOTE,
+        kind=kind_message(version.kind),
         created=version.created,
-        active=bot.active == version.id and not bot.retired,
+        active=bot.active == version.id and not (bot.retired or bot.disqualified),
+        disqualified=bot.disqualified,
         retired=bot.retired,
         dropped=report.dropped,
         games=report.totals.games,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Coroutine
 from functools import wraps
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, Protocol, TypeVar
 
 import grpc
 
@@ -26,6 +26,8 @@ _CODES: dict[type[UserError], grpc.StatusCode] = {
     errors.Unavailable: grpc.StatusCode.UNAVAILABLE,
     errors.StoreUnavailable: grpc.StatusCode.UNAVAILABLE,
 }
+DEFAULT_PAGE = 100
+MAX_PAGE = 1000
 _MAX_DETAILS = 1500  # A status travels as metadata, percent-encoded, and clients drop it past 8 KiB.
 
 
@@ -41,6 +43,18 @@ def page_start(page_token: str) -> int:
     if page_token and not (page_token.isascii() and page_token.isdigit() and len(page_token) < 19):
         raise UserError("that page token did not come from this server: start again with an empty one")
     return int(page_token or 0)
+
+
+class Paged(Protocol):
+    page_size: int
+    page_token: str
+
+
+def page_of(request: Paged, total: int) -> tuple[slice, str]:
+    """The part of a list that a request asks for, and the token of the next."""
+    start = page_start(request.page_token)
+    end = start + min(request.page_size or DEFAULT_PAGE, MAX_PAGE)
+    return slice(start, end), str(end) if end < total else ""
 
 
 async def refuse(context: Context, error: UserError) -> NoReturn:

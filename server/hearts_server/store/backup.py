@@ -18,7 +18,10 @@ from hearts_server.store.backup_file import ITEM_SIZES, Piece, Writer, read_piec
 from hearts_server.store.database import FORMAT, RESTORING, Database
 
 # Lua patterns. A key that neither list names is in the snapshot, so a new kind of key is backed up by default.
-_OF_THE_MOMENT = ("^format$", "^leases$", "^claims$", "^holders$", "^nodes$", "^presence$", "^synced$", ":stints$")
+_OF_THE_MOMENT = (
+    *("^format$", "^leases$", "^claims$", "^holders$", "^nodes$", "^presence$", "^synced$"),
+    *(":stints$", ":slots$"),
+)
 _EXPIRING = ("^voided:", "^staged:", ":ration$", ":attempts$")
 _DERIVED = ("^games$",)  # From the logs of results.
 _BULKY = ("^record:", "^archive:", "^log:")

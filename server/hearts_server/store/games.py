@@ -5,11 +5,12 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hearts_server.errors import NotFound, OverLimit, Unavailable
+from hearts_server.errors import Conflict, OverLimit, Unavailable
 from hearts_server.model import Ladder
 from hearts_server.rating import running
 from hearts_server.rating.results import Result, SeatResult
 from hearts_server.store.database import Database
+from hearts_server.store.ladders import rules_text
 
 FORFEITS_TO_BENCH = 3
 FIRST_BENCH_SECONDS = 60
@@ -33,14 +34,26 @@ class GameStore:
         """Returns whether the node still had one. With 0 seconds, it gives its lease up."""
         return not await self._db.run("renew_lease", [self._db.keys.leases], [node, int(seconds * 1000)])
 
-    async def claim(self, node: str, ladder: Ladder, game_id: str, owners: Sequence[str]) -> None:
-        keys = self._db.keys
+    async def claim(
+        self, node: str, ladder: Ladder, game_id: str, owners: Sequence[str], slot: int | None = None
+    ) -> None:
+        """A game of finals has a `slot` in their schedule. Raises `Conflict` if that is another game's."""
+        keys, at = self._db.keys, self._db.keys.ladder(ladder.id)
         holders = json.dumps([f"{ladder.id}:{owner}" for owner in owners])
         outcome = await self._db.run(
             "claim",
-            [keys.claims, keys.holders, keys.leases, keys.games, keys.voided(game_id)],
-            [game_id, node, holders, ladder.games_per_owner],
+            [keys.claims, keys.holders, keys.leases, keys.games, keys.voided(game_id), at.rules, at.slots, at.played],
+            [
+                game_id,
+                node,
+                holders,
+                ladder.games_per_owner,
+                rules_text(ladder.terms.rules),
+                "" if slot is None else slot,
+            ],
         )
+        if outcome == b"slot taken":
+            raise Conflict(f"game {slot} of the schedule is being played, or has been")
         if outcome == b"over limit":
             raise OverLimit(f"an owner may have {ladder.games_per_owner} games running on this ladder")
         if outcome != b"claimed":
@@ -56,7 +69,7 @@ class GameStore:
             "settle",
             [
                 *(keys.claims, keys.holders, keys.games, keys.record(game_id)),
-                *(at.results, at.running, at.conduct, at.versions),
+                *(at.results, at.running, at.conduct, at.versions, at.slots, at.played),
             ],
             [
                 *(game_id, ladder_id, rounds, compact, zlib.compress(record.encode())),
@@ -88,16 +101,8 @@ class GameStore:
             result_from(*entry) for entry in await self._db.call(self._db.redis.xrange(log, after + 1, count=count))
         ]
 
-    async def record(self, game_id: str) -> str | None:
-        """None for a game that has not been rated. Raises `NotFound` for one whose record has been dropped."""
-        db = self._db
-        reads = db.redis.pipeline(transaction=True).get(db.keys.record(game_id)).hexists(db.keys.games, game_id)
-        stored, is_rated = await db.call(reads.execute())
-        if stored is None and is_rated:
-            raise NotFound(
-                f"the record of game {game_id} has been dropped, since its ladder keeps only those of its newest games"
-            )
-        return None if stored is None else zlib.decompress(stored).decode()
+    async def count(self, ladder_id: str) -> int:
+        return int(await self._db.call(self._db.redis.xlen(self._db.keys.ladder(ladder_id).results)))
 
     async def checkpoint(self, ladder_id: str) -> bytes | None:
         stored: bytes | None = await self._db.call(self._db.redis.get(self._db.keys.ladder(ladder_id).checkpoint))

@@ -16,7 +16,9 @@ class Keys:
         self.settings = f"{at}settings"  # hash: name -> value
         self.ladders = f"{at}ladders"  # hash: folded name -> JSON
         self.owners = f"{at}owners"  # hash: id -> JSON
-        self.owner_names = f"{at}owner-names"  # hash: folded name -> id
+        self.owner_names = f"{at}owner-names"  # hash: folded name or alias -> ids, with spaces between
+        self.owners_stamp = f"{at}owners-stamp"  # string: the id of the last change to owners
+        self.people = f"{at}people"  # hash: owner -> JSON of its student id and e-mail address
         self.tokens = f"{at}tokens"  # hash: SHA-256 of a token -> JSON
         self.owner_tokens = f"{at}owner-tokens"  # hash: owner -> SHA-256 of its token
         self.revoked = f"{at}revoked"  # set: SHA-256 of each token that has been revoked or replaced
@@ -24,7 +26,7 @@ class Keys:
         self.presence = f"{at}presence"  # hash: node -> the same, of the versions that are connected to it
         self.synced = f"{at}synced"  # string: written only so that a replica has something to confirm
         self.leases = f"{at}leases"  # sorted set: node, by the millisecond at which its lease ends
-        self.claims = f"{at}claims"  # hash: running game -> JSON of its node and holders
+        self.claims = f"{at}claims"  # hash: running game -> JSON of its node, holders and slot
         self.holders = f"{at}holders"  # hash: "ladder:owner" -> running games
         self.games = f"{at}games"  # hash: rated game -> "ladder:number"
 
@@ -42,7 +44,7 @@ class Keys:
 
 class LadderKeys:
     def __init__(self, at: str) -> None:
-        self._at = at
+        self.prefix = at
         self.revision = f"{at}revision"  # string: counts changes to the next three, to settings, and rebuilds
         self.bots = f"{at}bots"  # hash: id -> JSON
         self.versions = f"{at}versions"  # hash: id -> JSON
@@ -54,23 +56,28 @@ class LadderKeys:
         self.rebuild = f"{at}rebuild"  # string: the id of the last rebuild
         self.dropped = f"{at}dropped"  # string: the number of the newest game whose record has been dropped
         self.milestones = f"{at}milestones"  # hash: version -> the level of the last point in its bot's history
+        self.rules = f"{at}rules"  # string: JSON of the rules, once they have been changed
+        self.enrolled = f"{at}enrolled"  # set: the owners of the rosters that were loaded for it
+        self.schedule = f"{at}schedule"  # string: JSON of the schedule of finals
+        self.played = f"{at}played"  # string: a bit for each slot of that schedule, set once its game is rated
+        self.slots = f"{at}slots"  # hash: slot not yet played -> the last game that claimed it
 
     def games_of(self, bot_id: str) -> str:
         """string: the numbers of the bot's games in order, four bytes each, so that any page is read at once"""
-        return f"{self._at}games:{bot_id}"
+        return f"{self.prefix}games:{bot_id}"
 
     def losses_of(self, bot_id: str) -> str:
         """string: the same, of the games that it did not win"""
-        return f"{self._at}losses:{bot_id}"
+        return f"{self.prefix}losses:{bot_id}"
 
     def history_of(self, bot_id: str) -> str:
         """list: JSON of the bot's fitted Elo from time to time, oldest first"""
-        return f"{self._at}history:{bot_id}"
+        return f"{self.prefix}history:{bot_id}"
 
     def bots_of(self, owner_id: str) -> str:
         """hash: folded name -> bot"""
-        return f"{self._at}owner:{owner_id}:bots"
+        return f"{self.prefix}owner:{owner_id}:bots"
 
     def ration_of(self, owner_id: str) -> str:
         """sorted set that expires: the owner's newest versions, by the second in which they were made"""
-        return f"{self._at}owner:{owner_id}:ration"
+        return f"{self.prefix}owner:{owner_id}:ration"

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 from hearts_server.store.accounts import AccountStore
 from hearts_server.store.database import DEFAULT_PREFIX, Database
+from hearts_server.store.finals import FinalsStore
 from hearts_server.store.games import GameStore
 from hearts_server.store.ladders import LadderStore
 from hearts_server.store.logs import LogStore
@@ -20,6 +21,7 @@ class Store:
         self.accounts = AccountStore(db)
         self.ladders = LadderStore(db)
         self.games = GameStore(db)
+        self.finals = FinalsStore(db)
         self.uploads = UploadStore(db)
         self.nodes = NodeStore(db)
         self.logs = LogStore(db)

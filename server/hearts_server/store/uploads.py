@@ -14,6 +14,7 @@ from hearts_server.store.keys import Keys
 
 CHUNK_BYTES = 512 << 10  # Redis serves nobody else while it handles one.
 _STAGED_SECONDS = 600
+_GONE = "the server no longer has this version's files: submit them again"
 
 
 class UploadKeys:
@@ -24,6 +25,7 @@ class UploadKeys:
         self.users = f"{keys.prefix}archive-users"  # hash: SHA-256 -> how many versions have that archive
         self.uploads = f"{at}uploads"  # hash: version -> JSON, while its archive is kept
         self.stints = f"{at}stints"  # hash: version -> JSON of the node that runs it, and when its lease ends
+        self.starts = f"{at}starts"  # hash: version -> the seconds that it last took to start
 
     def staged(self, staging_id: str) -> str:
         """hash that expires: an archive that is no version's yet"""
@@ -80,20 +82,38 @@ class UploadStore:
             with suppress(Unavailable):
                 await db.call(db.redis.unlink(key))
 
+    async def upload(self, ladder_id: str, version_id: str) -> Upload:
+        stored = await self._db.call(self._db.redis.hget(UploadKeys(self._db.keys, ladder_id).uploads, version_id))
+        if stored is None:
+            raise NotFound(_GONE)
+        return Upload(**json.loads(stored))
+
+    async def chunks(self, ladder_id: str, upload: Upload) -> AsyncIterator[bytes]:
+        """Its archive. Raises `NotFound` at the end if that was dropped meanwhile."""
+        db, digest = self._db, sha256()
+        key = UploadKeys(db.keys, ladder_id).archive_prefix + upload.digest
+        for number in range(await db.call(db.redis.hlen(key))):
+            chunk = await db.call(db.redis.hget(key, number)) or b""
+            digest.update(chunk)
+            yield chunk
+        if digest.hexdigest() != upload.digest:
+            raise NotFound(_GONE)
+
     async def fetch(self, ladder_id: str, version_id: str, archive: Path) -> Upload:
         """Writes a version's archive to a file."""
-        db, keys, digest = self._db, UploadKeys(self._db.keys, ladder_id), sha256()
-        if stored := await db.call(db.redis.hget(keys.uploads, version_id)):
-            upload = Upload(**json.loads(stored))
-            key = keys.archive_prefix + upload.digest
-            with archive.open("wb") as file:
-                for number in range(await db.call(db.redis.hlen(key))):
-                    chunk = await db.call(db.redis.hget(key, number)) or b""
-                    digest.update(chunk)
-                    file.write(chunk)
-            if digest.hexdigest() == upload.digest:
-                return upload
-        raise NotFound("the server no longer has this version's files: submit them again")
+        upload = await self.upload(ladder_id, version_id)
+        with archive.open("wb") as file:
+            async for chunk in self.chunks(ladder_id, upload):
+                file.write(chunk)
+        return upload
+
+    async def note_start(self, ladder_id: str, version_id: str, seconds: float) -> None:
+        starts = UploadKeys(self._db.keys, ladder_id).starts
+        await self._db.call(self._db.redis.hset(starts, version_id, round(seconds, 3)))
+
+    async def start_seconds(self, ladder_id: str) -> dict[str, float]:
+        stored = await self._db.call(self._db.redis.hgetall(UploadKeys(self._db.keys, ladder_id).starts))
+        return {version.decode(): float(seconds) for version, seconds in stored.items()}
 
     async def has_any(self, ladder_id: str) -> bool:
         return bool(await self._db.call(self._db.redis.exists(UploadKeys(self._db.keys, ladder_id).uploads)))

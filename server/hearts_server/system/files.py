@@ -9,6 +9,10 @@ from typing import BinaryIO
 
 from hearts_arena.errors import UserError
 
+# In a server's data folder, where the organiser's commands look for them.
+ADMIN_TOKEN_FILE = "admin-token"
+ADDRESS_FILE = "address"
+
 
 @contextmanager
 def private_file(path: Path) -> Iterator[BinaryIO]:
@@ -22,6 +26,18 @@ def private_file(path: Path) -> Iterator[BinaryIO]:
         Path(temporary).replace(path)
     finally:
         Path(temporary).unlink(missing_ok=True)
+
+
+@contextmanager
+def new_private_file(path: Path) -> Iterator[BinaryIO]:
+    """The same for a file that a user has named, which must not exist."""
+    if os.path.lexists(path):
+        raise UserError(f"{path} already exists, and was left as it is: choose another name")
+    try:
+        with private_file(path) as file:
+            yield file
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror}") from None
 
 
 def write_private(path: Path, text: str) -> None:

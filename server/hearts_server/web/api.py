@@ -13,6 +13,10 @@ from hearts_server.web.source import Source
 
 _DEFAULT_STANDINGS, _MOST_STANDINGS = 100, 1000
 _DEFAULT_GAMES, _MOST_GAMES = 50, 200
+_SETTINGS = (
+    *("takes_remote", "takes_uploads", "bots_per_owner", "versions_per_hour"),
+    *("full_speed_games", "records_kept", "running_finals"),
+)
 
 
 class Api:
@@ -25,14 +29,18 @@ class Api:
             {
                 "grpc": source.address(request),
                 "needs_code": source.needs_code,
-                "ladders": await source.ladder_names(),
+                "ladders": await source.ladder_names(request),
                 "protos": [f"/proto/{path}" for path in proto_files()],
             }
         )
 
     async def ladder(self, request: Request) -> Body:
         ladder = (await self._source.floor(request)).ladder
-        settings = {"full_speed_games": ladder.full_speed_games, "records_kept": ladder.records_kept}
+        settings = {name: getattr(ladder, name) for name in _SETTINGS} | {
+            "house_bots": ladder.house,
+            "deadline": ladder.deadline and {"at": ladder.deadline.at, "time_zone": ladder.deadline.zone},
+            "finals_of": ladder.finals.of if ladder.finals else "",
+        }
         return as_json({"ladder": ladder.name, **asdict(ladder.terms), **settings})
 
     async def standings(self, request: Request) -> Body:

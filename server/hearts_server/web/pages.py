@@ -1,11 +1,12 @@
 """The pages of a node's site."""
 
 import shlex
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from urllib.parse import urlencode
 
 from starlette.requests import Request
 
+from hearts_server.contest.finals import progress_on
 from hearts_server.ladder import reports
 from hearts_server.ladder.floor import Floor
 from hearts_server.ladder.standings import PROVISIONAL_GAMES
@@ -32,17 +33,21 @@ _FACTS = {
 
 @dataclass(frozen=True)
 class Site:
-    """Makes links and commands that keep to the ladder being shown."""
+    """Makes links and commands that keep to the ladder being shown, with the `key` that the visitor came with."""
 
     ladder: str = DEFAULT_LADDER
+    key: str = ""
 
     @property
     def flag(self) -> str:
         return "" if self.ladder == DEFAULT_LADDER else f" --ladder {shlex.quote(self.ladder)}"
 
+    def at(self, ladder: str) -> "Site":
+        return replace(self, ladder=ladder)
+
     def link(self, path: str, **query: object) -> str:
         """Parts of the query that are empty or 0 are left out."""
-        given = {"ladder": self.ladder != DEFAULT_LADDER and self.ladder, **query}
+        given = {"ladder": self.ladder != DEFAULT_LADDER and self.ladder, "key": self.key, **query}
         return f"{path}?{urlencode({name: value for name, value in given.items() if value})}".removesuffix("?")
 
 
@@ -52,7 +57,7 @@ class Pages:
 
     async def ladder(self, request: Request) -> Body:
         floor = await self._source.floor(request)
-        board, names = floor.scoreboard, await self._source.ladder_names()
+        board, names = floor.scoreboard, await self._source.ladder_names(request)
         listed = await reports.game_page(board, _GAMES_IN_FEED, within=board.tally.games)
         latest = await reports.game_reports(board, listed.results)
         standings = board.standings
@@ -65,7 +70,9 @@ class Pages:
             "ladder.html",
             request,
             floor,
-            ladders=[Site(name) for name in names],
+            ladders=names,
+            progress=progress_on(floor),
+            is_joinable=await self._source.is_joinable(),
             games=standings.games,
             bots=len(standings.rows),
             online=sum(reports.online_among(floor, standings.rows)),
@@ -108,17 +115,20 @@ class Pages:
             game=game,
             replay=record and replay_of(record),
             command={"start": f"hearts debug BOT {game_id}", "end": f"--server {address}"},
-            download=f"/api/games/{game_id}/record",
+            download=Site(key=self._source.gallery(request).key).link(f"/api/games/{game_id}/record"),
         )
 
     async def enter(self, request: Request) -> Body:
-        return self._page("enter.html", request, await self._source.floor(request), protos=proto_files())
+        floor, is_joinable = await self._source.floor(request), await self._source.is_joinable()
+        if floor.ladder.finals is not None:
+            floor = await self._source.gallery(request).floor(floor.ladder.finals.of)
+        return self._page("enter.html", request, floor, protos=proto_files(), is_joinable=is_joinable)
 
     def _page(self, template: str, request: Request, floor: Floor, **values: object) -> Body:
         address = self._source.address(request)
         return page(
             template,
-            site=Site(floor.ladder.name),
+            site=Site(floor.ladder.name, self._source.gallery(request).key),
             ladder=asdict(floor.ladder),
             address=address,
             server_flag=f"--server {shlex.quote(address)}",

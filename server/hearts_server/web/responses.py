@@ -22,7 +22,7 @@ _HEADERS = {
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
-    "Cache-Control": "no-cache",
+    "Cache-Control": "private, no-cache",
     "Vary": "Accept-Encoding",
 }
 _WORTH_COMPRESSING = 1000

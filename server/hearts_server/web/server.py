@@ -18,6 +18,12 @@ class _Server(uvicorn.Server):
         yield  # The node decides when to stop.
 
 
+def site_address(listener: socket.socket, tls: Tls | None, host: str = "") -> str:
+    """On `host`, or else as this machine reaches it."""
+    own, port = listener.getsockname()[:2]
+    return f"{'https' if tls else 'http'}://{ports.join_address(host or ports.reachable_host(own), port)}"
+
+
 @asynccontextmanager
 async def web_server(app: ASGIApp, listener: socket.socket, tls: Tls | None = None) -> AsyncIterator[str]:
     """Yields the address at which this machine reaches the site."""
@@ -32,10 +38,9 @@ async def web_server(app: ASGIApp, listener: socket.socket, tls: Tls | None = No
         ssl_keyfile=tls.key if tls else None,
     )
     server = _Server(config)
-    host, port = listener.getsockname()[:2]
     serving = asyncio.create_task(server.serve([listener]))
     try:
-        yield f"{'https' if tls else 'http'}://{ports.join_address(ports.reachable_host(host), port)}"
+        yield site_address(listener, tls)
     finally:
         server.should_exit = True
         await serving

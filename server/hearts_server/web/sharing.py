@@ -44,7 +44,11 @@ def shared(view: View) -> View:
         if (now := time.monotonic()) >= expiry:
             answers.clear()
             expiry = now + FRESH_SECONDS
-        key = (request.headers.get("host"), request.scope["path"], request.scope["query_string"])
+        key = (
+            *map(request.headers.get, ("host", "authorization")),
+            request.scope["path"],
+            request.scope["query_string"],
+        )
         if key not in answers:
             answers[key] = asyncio.ensure_future(view(request))
         return await asyncio.shield(answers[key])

@@ -11,14 +11,14 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from hearts_arena.errors import UserError
-from hearts_server.errors import NotFound, Unavailable
+from hearts_server.errors import Forbidden, NotFound, Unauthenticated, Unavailable
 from hearts_server.web.responses import Body, as_json, page
 
 View = Callable[[Request], Awaitable[Body]]
 
 # Not left to `mimetypes`, which on Windows asks the registry and may call a script plain text.
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
-_TITLES = {404: "Not found", 503: "Back in a moment"}
+_TITLES = {403: "Private", 404: "Not found", 503: "Back in a moment"}
 
 
 def application(views: Mapping[str, View], **frame: object) -> Starlette:
@@ -57,6 +57,8 @@ def _explained(error: Exception) -> tuple[int, str]:
     if isinstance(error, Unavailable):
         # Its own message gives Redis's address, which is no visitor's business.
         return 503, "the server cannot reach its data just now: try again shortly"
+    if isinstance(error, Unauthenticated | Forbidden):
+        return 403, str(error)
     return 404 if isinstance(error, NotFound) else 400, str(error)
 
 

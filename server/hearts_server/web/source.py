@@ -7,11 +7,11 @@ from starlette.requests import Request
 from hearts_arena.client.endpoint import is_loopback
 from hearts_arena.errors import UserError
 from hearts_arena.records import GameRecord, record_from_json
-from hearts_server.errors import NotFound
 from hearts_server.ladder import reports
 from hearts_server.ladder.arena import Arena
 from hearts_server.ladder.floor import Floor
-from hearts_server.store.archive import Archive, GamePage
+from hearts_server.ladder.gallery import Gallery
+from hearts_server.store.archive import GamePage
 from hearts_server.web.shell import whole_number
 
 _HOST_HEADER = re.compile(r"(\[[0-9a-fA-F:.]{2,45}\]|[A-Za-z0-9][A-Za-z0-9.-]{0,252})(:[0-9]{1,5})?")
@@ -20,12 +20,11 @@ _HOST_HEADER = re.compile(r"(\[[0-9a-fA-F:.]{2,45}\]|[A-Za-z0-9][A-Za-z0-9.-]{0,
 class Source:
     def __init__(self, arena: Arena, grpc_address: str) -> None:
         self._arena = arena
-        self._archive = Archive(arena.store.db)
         self._grpc_address = grpc_address
 
     @property
     def needs_code(self) -> bool:
-        return bool(self._arena.accounts.join_code)
+        return self._arena.accounts.needs_code
 
     def address(self, request: Request) -> str:
         """Where this visitor's bots should dial. A node on all interfaces knows itself only by its loopback address."""
@@ -36,11 +35,18 @@ class Source:
             return f"{scheme}{separator}{dialled[1]}:{port}"
         return self._grpc_address
 
-    async def ladder_names(self) -> list[str]:
-        return [ladder.name for ladder in await self._arena.store.ladders.all()]
+    async def is_joinable(self) -> bool:
+        return (await self._arena.store.accounts.joining()).is_open
+
+    def gallery(self, request: Request) -> Gallery:
+        token = request.headers.get("authorization", "").rpartition(" ")[2]
+        return Gallery(self._arena, token, request.query_params.get("key", "")[:64])
+
+    async def ladder_names(self, request: Request) -> list[str]:
+        return [ladder.name for ladder in await self.gallery(request).ladders()]
 
     async def floor(self, request: Request) -> Floor:
-        return await self._arena.floor(request.query_params.get("ladder", ""))
+        return await self.gallery(request).floor(request.query_params.get("ladder", ""))
 
     async def games(self, request: Request, floor: Floor, count: int) -> tuple[GamePage, list[reports.Report]]:
         """Those of the bot in the path, if there is one."""
@@ -53,16 +59,10 @@ class Source:
 
     async def game(self, request: Request) -> tuple[Floor, reports.Report, GameRecord | None]:
         """There is no record once it has been dropped."""
-        game_id = request.path_params["game"]
-        found = await self._archive.find(game_id)
-        if found is None:
-            raise NotFound(f"this server has rated no game {game_id[:64]!r}: a game is shown once it has ended")
-        ladder_id, result = found
-        (name,) = [ladder.name for ladder in await self._arena.store.ladders.all() if ladder.id == ladder_id]
-        floor = await self._arena.floor(name)
+        floor, result = await self.gallery(request).game(request.path_params["game"])
         (game,) = await reports.game_reports(floor.scoreboard, [result])
-        (record,) = await self._archive.records([game_id])
+        (record,) = await reports.records(floor.scoreboard, [result])
         return floor, game, record_from_json(record) if record else None
 
     async def record(self, request: Request) -> GameRecord:
-        return record_from_json(await self._arena.record(request.path_params["game"]))
+        return record_from_json(await self.gallery(request).record(request.path_params["game"]))

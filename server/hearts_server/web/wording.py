@@ -4,14 +4,10 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from hearts_arena.text import printable
+from hearts_arena.text import count, printable
+from hearts_server.wording import clock_in_words, moment_in, rules_in_words
 
 _MINUS = "\N{MINUS SIGN}"
-_SWITCHES = {
-    "jack_of_diamonds": f"the jack of diamonds scores {_MINUS}10",
-    "queen_waits": "the queen waits for hearts to be broken",
-    "queen_breaks_hearts": "the queen breaks hearts",
-}
 
 
 def number(value: float, places: int = 0) -> str:
@@ -30,10 +26,6 @@ def percent(share: float) -> str:
     return f"{share:.0%}"
 
 
-def count(value: int, noun: str) -> str:
-    return f"{value:,} {noun}{'' if value == 1 else 's'}"
-
-
 def ordinal(place: int) -> str:
     return f"{place}{'th' if place % 100 in (11, 12, 13) else {1: 'st', 2: 'nd', 3: 'rd'}.get(place % 10, 'th')}"
 
@@ -47,10 +39,18 @@ def moment(seconds: int) -> str:
 
 
 def rules(chosen: Mapping[str, Any]) -> str:
-    parts = [f"{chosen['players']} players to {chosen['target']}", *([] if chosen["passing"] else ["no passing"])]
-    return ", ".join([*parts, *(text for switch, text in _SWITCHES.items() if chosen[switch])])
+    return rules_in_words(chosen).replace("-", _MINUS)
+
+
+def clock(chosen: Mapping[str, float] | None) -> str:
+    return clock_in_words(**chosen) if chosen else "None"
+
+
+def deadline(chosen: Mapping[str, Any]) -> str:
+    return moment_in(chosen["at"], chosen["zone"])
 
 
 FILTERS: dict[str, Callable[..., str]] = {
-    each.__name__: each for each in (number, elo, signed, percent, count, ordinal, duration, moment, rules, printable)
+    each.__name__: each
+    for each in (number, elo, signed, percent, count, ordinal, duration, moment, rules, clock, deadline, printable)
 }

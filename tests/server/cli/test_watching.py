@@ -67,7 +67,7 @@ def test_admin_finds_its_token_and_keeps_it_from_other_contests(processes):
     owner = hearts_json("join", "ada", "--server", node.grpc)["token"]
     logins.save(Endpoint("someone-elses.invalid:1", "theirs"), "ada")
     changed = hearts_json("admin", "ladder", "--data", "data", "--records-kept", 7, env={"HEARTS_TOKEN": owner})
-    assert changed == {"ladder": "main", "full_speed_games": 5000, "records_kept": 7}
+    assert (changed["name"], changed["full_speed_games"], changed["records_kept"]) == ("main", 5000, 7)
     token = Path("data/admin-token").read_text().strip()
     assert "Every number is the same" in hearts("admin", "rebuild", "--token", token).stdout
     assert "that is an owner's token" in refusal("admin", "rebuild", "--token", owner)

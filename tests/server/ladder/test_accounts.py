@@ -50,7 +50,7 @@ async def test_a_refused_bot_is_told_the_cause(store, start_node, bots, tmp_path
             ({"token": (tmp_path / "data/admin-token").read_text().strip()}, Code.PERMISSION_DENIED, "owns no bots"),
             ({"token": token, "ladder": "nope"}, Code.NOT_FOUND, "no ladder 'nope' on this server, which has: main"),
             ({"token": token, "bot": "House:Steady"}, Code.INVALID_ARGUMENT, "the house's own"),
-            ({"token": token, "bot": "second"}, Code.RESOURCE_EXHAUSTED, "may have 1 bots"),
+            ({"token": token, "bot": "second"}, Code.RESOURCE_EXHAUSTED, "may have 1 bot"),
             ({"token": token, "version": "3"}, Code.RESOURCE_EXHAUSTED, "2 new versions an hour"),
         ]:
             status = await (await bots.connect(node.grpc, **hello)).ended()
@@ -69,12 +69,12 @@ async def test_a_name_is_taken_once(start_node):
 
 async def test_a_node_that_others_can_reach_needs_a_code(start_node):
     async with start_node(advertise="localhost:50051") as node:
-        code = node.arena.accounts.join_code
+        code = await node.arena.accounts.join_code()
         assert "needs a join code" in (await refused(join(node.grpc, "ada")))[1]
         assert "is wrong" in (await refused(join(node.grpc, "ada", "é")))[1]
         assert await join(node.grpc, "ada", code.upper())
     async with start_node(advertise="localhost:50051") as node:
-        assert node.arena.accounts.join_code == code
+        assert await node.arena.accounts.join_code() == code
 
 
 async def test_standings_are_paged_and_a_running_game_is_not_public(start_node, bots):

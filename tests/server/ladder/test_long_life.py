@@ -50,7 +50,7 @@ async def test_a_version_rests_until_a_newer_one_needs_it_or_the_organiser_wakes
         # One game may have been on its way as the old one came to rest.
         assert alone < together <= alone + len(new.all("game_started")) + 1
         assert all(board.rated(Entrant(row.version_id, "")).resting for row in board.standings.rows if row.resting)
-        await admin(node, "UpdateLadder", full_speed_games=10_000)
+        await admin(node, "UpdateLadder", settings={"full_speed_games": 10_000})
         await old.nth("rated", together + 5)
 
 
@@ -59,7 +59,7 @@ async def test_only_the_newest_records_are_kept_and_every_result(store, start_no
     seeder = Seeder(store, await quick_ladder(store))
     await seeder.finish(await seeder.table(), 14)
     async with start_node() as node:
-        changed = await admin(node, "UpdateLadder", records_kept=5)
+        changed = (await admin(node, "UpdateLadder", settings={"records_kept": 5})).ladder
         assert (changed.records_kept, changed.full_speed_games) == (5, 5000)
 
         async def kept():
@@ -135,5 +135,5 @@ async def test_a_node_that_froze_in_the_middle_of_a_fit_fits_again_at_once(store
 async def test_nonsense_changes_no_setting(start_node, admin):
     async with start_node() as node:
         with pytest.raises(grpc.aio.AioRpcError, match="at least 1"):
-            await admin(node, "UpdateLadder", full_speed_games=7, records_kept=0)
-        assert (await admin(node, "UpdateLadder")).full_speed_games == 5000
+            await admin(node, "UpdateLadder", settings={"full_speed_games": 7, "records_kept": 0})
+        assert (await admin(node, "UpdateLadder")).ladder.full_speed_games == 5000

@@ -37,7 +37,7 @@ async def test_a_class_of_200_behind_one_address_is_not_refused(store, start_nod
         async def student(number):
             for _ in range(3):
                 assert (await status_of(join(node.grpc, f"s{number}", "typo")))[0] is grpc.StatusCode.PERMISSION_DENIED
-            token = await join(node.grpc, f"s{number}", node.arena.accounts.join_code)
+            token = await join(node.grpc, f"s{number}", await node.arena.accounts.join_code())
             await standings(node.grpc)
             return await bots.connect(node.grpc, token=token, policy=silent)
 
@@ -47,7 +47,7 @@ async def test_a_class_of_200_behind_one_address_is_not_refused(store, start_nod
 async def test_guessing_the_code_is_stopped_and_good_tokens_still_work(start_node, bots, monkeypatch):
     monkeypatch.setattr(gate, "FAILURES_PER_HOUR", 3)
     async with start_node(advertise="127.0.0.1:1") as node:
-        code = node.arena.accounts.join_code
+        code = await node.arena.accounts.join_code()
         token = await join(node.grpc, "ada", code)
         codes = [(await status_of(join(node.grpc, "eve", guess)))[0].name for guess in ("a", "b", "c", code)]
         assert codes == ["PERMISSION_DENIED"] * 3 + ["RESOURCE_EXHAUSTED"]

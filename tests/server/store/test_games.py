@@ -11,6 +11,7 @@ from hearts_server.ladder.lease import Lease
 from hearts_server.model import Ladder
 from hearts_server.rating import running
 from hearts_server.rating.results import SeatResult
+from hearts_server.store.archive import Archive
 from hearts_server.store.store import open_store
 from tests.support.waiting import eventually
 
@@ -41,7 +42,7 @@ async def test_a_game_is_settled_once_however_often_it_is_sent(store, games):
     await games.void("g")
     assert len(set(answers)) == 1 and answers[0].result.changes == (16, 5.33, -5.33, -16)
     assert await games.results("L", 0, 10) == [answers[0].result]
-    assert await games.record("g") == '{"id": "g"}' and await held(store) == (0, {})
+    assert await Archive(store.db).records(["g"]) == ['{"id": "g"}'] and await held(store) == (0, {})
     with pytest.raises(Unavailable, match="ended"):
         await games.claim("node", LADDER, "g", ["owner"])
 

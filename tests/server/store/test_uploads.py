@@ -67,7 +67,7 @@ async def test_a_retired_bot_does_not_count_until_it_comes_back(store):
     old = await upload(store, ladder, "old", "1", b"1")
     with pytest.raises(OverLimit, match="retire one"):
         await upload(store, ladder, "new", "1", b"2")
-    await store.ladders.retire(ladder.id, old.bot)
+    await store.ladders.mark(ladder.id, old.bot, "retired")
     await upload(store, ladder, "new", "1", b"2")
     with pytest.raises(OverLimit):
         await store.ladders.enter(ladder, "ada", "old", VersionKind.UPLOADED, "1")

@@ -77,7 +77,7 @@ async def test_a_dropped_record_says_so_and_its_result_stays(store, seeder, star
     table = await seeder.table()
     records = [await seeder.play(table) for _ in range(3)]
     async with start_node() as node:
-        await store.ladders.save(replace(seeder.ladder, records_kept=2))
+        await store.ladders.update("main", lambda ladder: replace(ladder, records_kept=2))
 
         async def dropped():
             return (await get(node.web, f"/api/games/{records[0].id}/record")).status == 404
@@ -101,7 +101,7 @@ async def test_bad_requests_name_their_cause(seeder, start_node):
             ("/api/games?only=wins", 400, "can be losses"),
             ("/api/bots/%00%ff", 404, "no bot"),
             (f"/api/bots/{bot.id}?version=2", 404, "no version 2"),
-            ("/api/games/0123456789abcdef", 404, "once it has ended"),
+            ("/api/games/0123456789abcdef", 404, "once it is rated"),
             ("/api/nothing", 404, "nothing at this address"),
         ]:
             assert cause in (await get_json(node.web, path, status))["error"]
@@ -118,7 +118,7 @@ async def test_how_to_enter_gives_the_address_and_the_protocol_but_never_the_cod
     async with start_node(advertise="hearts.example:443") as node:
         html = (await get(node.web, "/enter?ladder=spring+cup")).body.decode()
         assert "--server hearts.example:443 --code CODE" in html and "--ladder &#39;spring cup&#39;" in html
-        assert node.arena.accounts.join_code not in html and 'href="/?ladder=spring+cup"' in html
+        assert await node.arena.accounts.join_code() not in html and 'href="/?ladder=spring+cup"' in html
         server = await get_json(node.web, "/api/server")
         assert server["ladders"] == ["main", "spring cup"]
         archive = zipfile.ZipFile(io.BytesIO((await get(node.web, "/proto.zip")).body))
@@ -132,7 +132,7 @@ async def test_a_node_open_to_a_network_gives_the_name_by_which_it_was_reached(s
     async with start_node() as node:
         port = node.grpc.rpartition(":")[2]
         assert (await get_json(node.web, "/api/server", Host="lab.example:8080"))["grpc"] == node.grpc
-        node.arena.accounts.join_code = "as when it listens on every interface"
+        node.arena.accounts.needs_code = True  # As when it listens on every interface.
         assert (await get_json(node.web, "/api/server", Host="lab.example:8080"))["grpc"] == f"lab.example:{port}"
         assert (await get_json(node.web, "/api/server", Host="$(odd)"))["grpc"] == node.grpc
 

@@ -1,5 +1,5 @@
 -- Makes an owner with its token, unless the name is another's. Repeating it changes nothing.
-local owners, names, tokens, owner_tokens = unpack(KEYS)
+local owners, names, tokens, owner_tokens, stamp = unpack(KEYS)
 local id, name, owner, token_hash, caller = unpack(ARGV)
 
 local holder = redis.call('HGET', names, name)
@@ -8,4 +8,5 @@ redis.call('HSET', names, name, id)
 redis.call('HSET', owners, id, owner)
 redis.call('HSET', tokens, token_hash, caller)
 redis.call('HSET', owner_tokens, id, token_hash)
+redis.call('SET', stamp, id)
 return 1

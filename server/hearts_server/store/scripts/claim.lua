@@ -1,15 +1,25 @@
 -- Claims a seat for each owner of a game, or none at all. A claim is only ever made under a live lease, and a game
--- that has ended cannot be claimed again, so repeating it is safe however late.
-local claims, holders, leases, games, voided = unpack(KEYS)
+-- that has ended cannot be claimed again, so repeating it is safe however late. A game of finals also claims its
+-- slot of the schedule ('' for none), which no other game may hold or have been rated in.
+local claims, holders, leases, games, voided, rules_key, slots, played = unpack(KEYS)
 local game, node, owners, limit = ARGV[1], ARGV[2], cjson.decode(ARGV[3]), tonumber(ARGV[4])
+local rules, slot = ARGV[5], ARGV[6]
 
 if redis.call('HEXISTS', claims, game) == 1 then return 'claimed' end
 if redis.call('HEXISTS', games, game) == 1 or redis.call('EXISTS', voided) == 1 then return 'it has ended' end
 if tonumber(redis.call('ZSCORE', leases, node) or 0) <= now_ms() then return 'the lease of this node has run out' end
+if (redis.call('GET', rules_key) or rules) ~= rules then return 'the rules have changed' end
 for _, holder in ipairs(owners) do
   if tonumber(redis.call('HGET', holders, holder) or 0) >= limit then return 'over limit' end
 end
+if slot ~= '' then
+  local rival = redis.call('HGET', slots, slot)
+  if redis.call('GETBIT', played, slot) == 1 or (rival and redis.call('HEXISTS', claims, rival) == 1) then
+    return 'slot taken'
+  end
+  redis.call('HSET', slots, slot, game)
+end
 
-redis.call('HSET', claims, game, cjson.encode({node = node, holders = owners}))
+redis.call('HSET', claims, game, cjson.encode({node = node, holders = owners, slot = slot ~= '' and slot or nil}))
 for _, holder in ipairs(owners) do redis.call('HINCRBY', holders, holder, 1) end
 return 'claimed'

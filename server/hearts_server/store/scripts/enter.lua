@@ -1,10 +1,11 @@
 -- Finds or makes an owner's bot and a version of it, and makes that version active, with its archive if it is an
 -- upload. Past a limit (0 for none) it changes nothing. The same label again is the same version, so repeating it is
--- safe. An active upload always has its archive.
+-- safe. An active upload always has its archive. Where the ladder is frozen, only the active version is found.
 local bots, versions, labels, revision, conduct, owners_bots, ration, uploads, owners_uploads, users, staged = unpack(KEYS)
 local owner, name, folded_name, kind, label, new_bot_id, new_version_id, upload_json, archive_prefix = unpack(ARGV)
 local most_bots, most_versions = tonumber(ARGV[10]), tonumber(ARGV[11])
 local most_bytes, most_uploads = tonumber(ARGV[12]), tonumber(ARGV[13])
+local is_frozen = ARGV[14] == '1'
 local HOUR, now = 3600, math.floor(now_ms() / 1000)
 
 local bot_id = redis.call('HGET', owners_bots, folded_name)
@@ -12,13 +13,17 @@ local bot = bot_id and hget_json(bots, bot_id) or {id = new_bot_id, owner = owne
 local others, other_count = {}, 0 -- The active versions of the owner's other bots.
 for _, id in ipairs(redis.call('HVALS', owners_bots)) do
   local other = hget_json(bots, id)
-  if id ~= bot.id and not other.retired then others[other.active], other_count = true, other_count + 1 end
+  if id ~= bot.id and not other.retired then
+    others[other.active], other_count = true, other_count + (other.disqualified and 0 or 1)
+  end
 end
-if (not bot_id or bot.retired) and most_bots > 0 and other_count >= most_bots then return {'too many bots'} end
 
 local label_key = bot.id .. ':' .. kind .. ':' .. label
 local known_id = redis.call('HGET', labels, label_key)
 local version_id = known_id or new_version_id
+if bot.disqualified then return {'disqualified'} end
+if is_frozen and (bot.active ~= version_id or bot.retired) then return {'frozen'} end
+if (not bot_id or bot.retired) and most_bots > 0 and other_count >= most_bots then return {'too many bots'} end
 if not known_id and most_versions > 0 then
   local recent = redis.call('ZRANGEBYSCORE', ration, now - HOUR + 1, '+inf', 'WITHSCORES')
   if #recent / 2 >= most_versions then return {'too many versions', recent[2] + HOUR - now} end

@@ -1,6 +1,6 @@
--- Rates a claimed game exactly once: its result, record, running Elo, bots' lists of games and freed seats change
+-- Rates a claimed game exactly once: its result, record, running Elo, bots' lists of games, slot and freed seats change
 -- together or not at all. A repeat gets the first answer again. A game with no claim is void, and gets nil.
-local claims, holders, games, record_key, log, running, conduct, versions = unpack(KEYS)
+local claims, holders, games, record_key, log, running, conduct, versions, slots, played = unpack(KEYS)
 local game, ladder, rounds, seats_json, record = unpack(ARGV)
 local START, K = tonumber(ARGV[6]), tonumber(ARGV[7])
 local FORFEITS_TO_BENCH, FIRST_BENCH, LONGEST_BENCH = tonumber(ARGV[8]), tonumber(ARGV[9]), tonumber(ARGV[10])
@@ -67,7 +67,8 @@ end
 
 local settled = redis.call('HGET', games, game)
 if settled then return answer(string.match(settled, '%d+$')) end
-if redis.call('HEXISTS', claims, game) == 0 then return nil end
+local claim = hget_json(claims, game)
+if not claim then return nil end
 
 local before, moved = running_elo()
 local after, changes = {}, {}
@@ -88,5 +89,9 @@ for version, change in pairs(moved) do
 end
 for _, seat in ipairs(seats) do judge(seat[VERSION], seat[FORFEITED] == 1) end
 list_for_bots(number)
+if claim.slot then
+  redis.call('SETBIT', played, claim.slot, 1)
+  redis.call('HDEL', slots, claim.slot)
+end
 release_claim(claims, holders, game)
 return answer(number)

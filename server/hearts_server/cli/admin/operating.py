@@ -1,37 +1,24 @@
-"""`hearts admin status`, `backup`, `restore`, `token` and `revoke`"""
+"""`hearts admin status`, `rebuild`, `backup` and `restore`"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from hearts_arena.client.endpoint import Endpoint
-from hearts_arena.errors import UserError
-from hearts_arena.text import printable
 from hearts_server.cli import options, output
-from hearts_server.cli.organiser import with_organiser
-
-Owner = Annotated[str, typer.Argument(metavar="OWNER", help="The owner's name.")]
-
-
-def _call(endpoint: Endpoint, method: str, **fields: Any) -> Any:
-    from hearts_arena.v1 import admin_pb2, admin_pb2_grpc
-    from hearts_server.cli.remote import dial
-
-    with dial(endpoint) as remote:
-        stub = admin_pb2_grpc.AdminServiceStub(remote.channel)
-        return remote.call(getattr(stub, method), getattr(admin_pb2, f"{method}Request")(**fields))
+from hearts_server.cli.admin.organiser import with_organiser
+from hearts_server.system.files import new_private_file
 
 
 @with_organiser
 def status(endpoint: Endpoint, json: options.Json = False) -> None:
     """Show the nodes and their Redis."""
-    from hearts_server.cli.remote import as_dict
+    from hearts_server.cli.remote import as_dict, call
 
-    found = _call(endpoint, "GetStatus")
+    found = call(endpoint, "Admin.GetStatus")
     if json:
-        lists = {"nodes": [as_dict(node) for node in found.nodes], "warnings": list(found.warnings)}
-        output.reserve_stdout_for_json()(as_dict(found) | lists)
+        output.reserve_stdout_for_json()(as_dict(found))
         return
     columns = ("Node", "Address", "State", "Uploads", "Bots", "Tables", "Unsettled")
     rows = [
@@ -49,29 +36,34 @@ def status(endpoint: Endpoint, json: options.Json = False) -> None:
 
 
 @with_organiser
+def rebuild(endpoint: Endpoint, ladder: options.Ladder = "", json: options.Json = False) -> None:
+    """Work out all of a ladder's ratings again from its log of results. Play goes on meanwhile."""
+    from hearts_server.cli.remote import as_dict, dial
+
+    with dial(endpoint) as remote:
+        done = remote.wait_for("Admin.RebuildRatings", ladder=ladder)
+    if json:
+        output.reserve_stdout_for_json()(as_dict(done))
+        return
+    read = f"{output.count(done.versions, 'version')} from {output.count(done.games, 'game')}"
+    found = (
+        f"It corrected {output.count(done.corrected, 'version')}." if done.corrected else "Every number is the same."
+    )
+    output.say(f"Rebuilt the ratings of {read} on ladder {done.ladder}. {found}")
+
+
+@with_organiser
 def backup(
     endpoint: Endpoint,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The file to write, which must not exist.")],
     json: options.Json = False,
 ) -> None:
     """Write all of a server's data to one file. Play goes on meanwhile."""
-    import grpc
-
-    from hearts_arena.v1 import admin_pb2, admin_pb2_grpc
     from hearts_server.cli.remote import dial
-    from hearts_server.system.files import private_file
 
-    if file.exists():
-        raise UserError(f"{file} already exists, and was left as it is: choose another name")
-    try:
-        with dial(endpoint) as remote, private_file(file) as out:
-            stub = admin_pb2_grpc.AdminServiceStub(remote.channel)
-            for part in stub.CreateBackup(admin_pb2.CreateBackupRequest(), metadata=endpoint.metadata):
-                out.write(part.chunk)
-    except grpc.RpcError as error:
-        raise endpoint.explain(error) from None
-    except OSError as error:
-        raise UserError(f"cannot write {file}: {error.strerror}") from None
+    with dial(endpoint) as remote, new_private_file(file) as out:
+        for part in remote.stream("Admin.CreateBackup"):
+            out.write(part.chunk)
     size = file.stat().st_size
     if json:
         output.reserve_stdout_for_json()({"file": str(file), "bytes": size})
@@ -105,23 +97,3 @@ def restore(
         output.reserve_stdout_for_json()({"games": games})
     else:
         output.say(f"Restored {output.count(games, 'game')}, with every account and upload. Next: hearts serve")
-
-
-@with_organiser
-def token(endpoint: Endpoint, owner: Owner, json: options.Json = False) -> None:
-    """Give an owner a new token. The old one stops working, and its streams end."""
-    issued = _call(endpoint, "IssueToken", owner=printable(owner))
-    if json:
-        output.reserve_stdout_for_json()({"owner": issued.owner, "token": issued.token})
-    else:
-        output.say(f"The new token of {issued.owner}: {issued.token}")
-
-
-@with_organiser
-def revoke(endpoint: Endpoint, owner: Owner, json: options.Json = False) -> None:
-    """Revoke an owner's token, which ends its streams. `hearts admin token` gives a new one."""
-    revoked = _call(endpoint, "RevokeToken", owner=printable(owner))
-    if json:
-        output.reserve_stdout_for_json()({"owner": revoked.owner})
-    else:
-        output.say(f"{revoked.owner} has no token now.")

@@ -9,8 +9,9 @@ import typer
 from hearts_arena.client.endpoint import DEFAULT_SERVER, Endpoint
 from hearts_arena.errors import UserError
 from hearts_server.cli import logins, options
+from hearts_server.system.files import ADDRESS_FILE, ADMIN_TOKEN_FILE
 
-_TOKEN_FILE = "admin-token"
+Owner = Annotated[str, typer.Argument(metavar="OWNER", help="A name, alias, student id or e-mail address.")]
 
 
 def _endpoint(
@@ -25,19 +26,21 @@ def _endpoint(
         typer.Option(
             metavar="ADDRESS",
             envvar="HEARTS_SERVER",
-            help=f"Otherwise that of a saved login on this machine, or {DEFAULT_SERVER}.",
+            help=f"Otherwise that of the server which last used DIR, or {DEFAULT_SERVER}.",
         ),
     ] = None,
     token: Annotated[
         str | None,
-        typer.Option("--token", metavar="TOKEN", help=f"The organiser's. Otherwise DIR/{_TOKEN_FILE} or HEARTS_TOKEN."),
+        typer.Option(
+            "--token", metavar="TOKEN", help=f"The organiser's. Otherwise DIR/{ADMIN_TOKEN_FILE} or HEARTS_TOKEN."
+        ),
     ] = None,
-    ca: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", envvar="HEARTS_CA", exists=True, dir_okay=False, help="A certificate to trust."),
-    ] = None,
+    ca: options.Ca = None,
 ) -> Endpoint:
-    token = token or (None if data else os.environ.get("HEARTS_TOKEN")) or _read_token(data or options.DEFAULT_DATA)
+    token = token or (None if data else os.environ.get("HEARTS_TOKEN"))
+    if not token:
+        data = data or options.DEFAULT_DATA
+        token, server = _read_token(data), server or _read_address(data)
     try:
         given = Endpoint((server or DEFAULT_SERVER).strip(), token.strip(), ca.read_bytes() if ca else None)
     except UserError as error:
@@ -49,8 +52,15 @@ def _endpoint(
     return endpoint
 
 
+def _read_address(data: Path) -> str | None:
+    try:
+        return (data / ADDRESS_FILE).read_text(encoding="utf-8-sig", errors="replace").strip()
+    except OSError:
+        return None
+
+
 def _read_token(data: Path) -> str:
-    path = data / _TOKEN_FILE
+    path = data / ADMIN_TOKEN_FILE
     try:
         return path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from hearts_arena.errors import UserError
 from hearts_arena.text import folded
 from hearts_server.errors import NotFound, NotPossible
+from hearts_server.ladder.entering import Entrance
 from hearts_server.ladder.floor import Floor
+from hearts_server.ladder.reports import numbered
 from hearts_server.model import Bot, LogEntry, Owner, Version, VersionKind
 from hearts_server.rating.fit import Estimate
 from hearts_server.rating.tally import Totals
@@ -24,7 +26,7 @@ class VersionReport:
     dropped: bool
 
 
-class Roster:
+class OwnedBots:
     """One owner's bots on one ladder. It reads them from the store, so a change shows at once on any node."""
 
     def __init__(self, store: Store, floor: Floor, owner: Owner) -> None:
@@ -72,15 +74,14 @@ class Roster:
 
     async def version(self, name: str, number: int) -> VersionReport:
         reports = await self.versions((await self.bot(name)).name)
-        if not 0 < number <= len(reports):
-            raise NotFound(f"{reports[0].bot.name} has no version {number}: its versions are 1 to {len(reports)}")
-        return reports[number - 1]
+        wanted = numbered([report.version for report in reports], reports[0].bot, number)
+        return next(report for report in reports if report.version is wanted)
 
     async def activate(self, name: str, number: int) -> VersionReport:
         report = await self.version(name, number)
         bot, version = report.bot, report.version
         try:
-            await self._store.ladders.enter(self.floor.ladder, self.owner.id, bot.name, version.kind, version.label)
+            await (await self._entrance()).enter(bot.name, version.kind, version.label)
         except ArchiveMissing:
             raise NotPossible(
                 f"the files of version {number} were dropped to make room for newer uploads. Submit the same files "
@@ -92,11 +93,15 @@ class Roster:
         if not name:
             raise UserError("say which bot to retire")
         bot = await self.bot(name)
-        await self._store.ladders.retire(self.floor.ladder.id, bot.id)
+        (await self._entrance()).require_open()
+        await self._store.ladders.mark(self.floor.ladder.id, bot.id, "retired")
         return next(report for report in await self.versions(bot.name) if report.version.id == report.bot.active)
 
     async def log(self, bot: Bot) -> list[tuple[LogEntry, int]]:
         """Newest first, each with its version's number."""
         entries = await self._store.logs.read(bot.id)
         numbers = {report.version.id: report.version.number for report in await self.versions(bot.name)}
-        return [(entry, numbers[entry.version]) for entry in entries]
+        return [(entry, numbers[entry.version]) for entry in entries if entry.version in numbers]
+
+    async def _entrance(self) -> Entrance:
+        return await Entrance.now(self._store, self.floor.ladder, self.owner.id)

@@ -1,0 +1,148 @@
+"""A CSV or xlsx file, as rows of text."""
+
+import codecs
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hearts_arena.errors import UserError
+
+MOST_BYTES = 16 << 20
+MOST_UNPACKED_BYTES = 64 << 20
+MOST_ROWS = 11_000  # With titles and notes, beside the 10,000 people that a server takes.
+MOST_COLUMNS = 2000
+_MOST_LINES = 1 << 20  # Empty ones too.
+_LINES_TO_SNIFF = 200
+_SEPARATORS = ",;\t|"
+_BOMS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+_INVISIBLE = re.compile("[\ufeff\u00ad\u200b\u200e\u200f\u2060\u202a-\u202e\u2066-\u2069]")
+_SAVE_AS = "save it as CSV UTF-8 or xlsx"
+
+
+class Row(NamedTuple):
+    """`line` is its number as a spreadsheet shows it. It has a cell that is not empty."""
+
+    line: int
+    cells: list[str]
+
+
+class Sheet(NamedTuple):
+    name: str
+    rows: list[Row]
+    remarks: Sequence[str] = ()
+
+
+def read_sheets(path: Path, encoding: str | None, has_header: Callable[[list[Row]], bool]) -> list[Sheet]:
+    """The visible sheets of a workbook, or the one of a CSV, whose separator is the first that `has_header`."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"it cannot be read: {error.strerror}") from None
+    if len(data) > MOST_BYTES:
+        raise UserError(f"it is larger than the limit of {MOST_BYTES >> 20} MiB")
+    if data.startswith(b"PK\3\4"):
+        return _workbook(data)
+    if data.startswith((b"\xd0\xcf\x11\xe0", b"%PDF", b"\x1f\x8b")):
+        raise UserError(f"it is an old .xls, has a password, or is no spreadsheet at all: {_SAVE_AS}")
+    text, remarks = _decoded(data, encoding)
+    return [Sheet("", _csv_rows(text.lstrip("\ufeff").rstrip("\x1a\0"), has_header), remarks)]
+
+
+def _rows(lines: Iterable[Sequence[str]]) -> list[Row]:
+    rows: list[Row] = []
+    for line, raw in enumerate(lines, 1):
+        if line > _MOST_LINES or len(rows) > MOST_ROWS:
+            raise UserError("it has more rows than the limit of 10,000 people")
+        if any(raw) and any(cells := [" ".join(_INVISIBLE.sub("", cell).split()) for cell in raw[:MOST_COLUMNS]]):
+            while not cells[-1]:
+                cells.pop()
+            rows.append(Row(line, cells))
+    return rows
+
+
+def _decoded(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    marked = next((name for mark, name in _BOMS.items() if data.startswith(mark)), None)
+    if marked is None and b"\0" in data[:200]:
+        marked = "utf-16-le" if data[1:200:2].count(0) > data[:200:2].count(0) else "utf-16-be"
+    try:
+        return data.decode(encoding or marked or "utf-8"), []
+    except LookupError:
+        raise UserError(f"there is no encoding {encoding!r}: try cp1252, cp1251, gbk or shift_jis") from None
+    except UnicodeError:
+        if encoding or marked:
+            raise UserError(f"it is not {encoding or 'readable'} text: {_SAVE_AS}") from None
+    # Excel's plain CSV is in the system's own code page, which the file does not name. In a Western European one,
+    # letters with accents stand singly among plain ones.
+    text = data.decode("cp1252", "replace")
+    odd = (
+        re.findall(r"[^\s,;|\"]*[^\x00-\x7f\xa0][^\s,;|\"]*", text)
+        if max(map(len, text.split())) < 1000
+        else ["\ufffd"]
+    )
+    if any(re.search(r"[^\x00-\x7f]{3}|[^\x00-\x7f\xc0-\xffŠšŽžŒœŸ\u2013-\u201e°º€]", word) for word in odd):
+        raise UserError(f"it is not UTF-8, and its letters could be of any script: {_SAVE_AS}, or give --encoding")
+    return text, [
+        f"it was read as Windows-1252. If {odd[0]!r} is wrong, load it again with --encoding" for _ in odd[:1]
+    ]
+
+
+def _csv_rows(text: str, has_header: Callable[[list[Row]], bool]) -> list[Row]:
+    def lines(separator: str, strict: bool) -> Iterator[list[str]]:
+        return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
+
+    hint = re.match(r'"?sep=(.)"?[\r\n]', text, re.IGNORECASE)
+    read = 0
+
+    def counted(separator: str) -> Iterator[list[str]]:
+        nonlocal read
+        for read, cells in enumerate(lines(separator, strict=True), 1):  # noqa: B007 - for the message below.
+            yield cells
+
+    try:
+        starts = {
+            each: _rows(islice(lines(each, False), _LINES_TO_SNIFF)) for each in (hint[1] if hint else _SEPARATORS)
+        }
+        widest = max(starts, key=lambda each: sum(len(row.cells) for row in starts[each]))
+        return _rows(counted(next((each for each, rows in starts.items() if has_header(rows)), widest)))
+    except (csv.Error, ValueError) as error:
+        raise UserError(f"row {read + 1} or a later one has a stray quotation mark or a huge cell ({error})") from None
+
+
+def _workbook(data: bytes) -> list[Sheet]:
+    from openpyxl import load_workbook
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if not any(name.lower().endswith("workbook.xml") for name in archive.namelist()):
+                raise UserError(f"it is a zip, or another program's spreadsheet: {_SAVE_AS}")
+            if sum(entry.file_size for entry in archive.infolist()) > MOST_UNPACKED_BYTES:
+                raise UserError(f"unpacked, it is larger than the limit of {MOST_UNPACKED_BYTES >> 20} MiB")
+        with warnings.catch_warnings(action="ignore"):  # Of styles and extensions, which do not matter here.
+            book: Any = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            return [_sheet(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    except UserError:
+        raise
+    except Exception as error:  # The library names no errors of its own for a damaged file.
+        raise UserError(f"the workbook is damaged ({error!s:.100}): {_SAVE_AS}") from None
+
+
+def _sheet(sheet: Any) -> Sheet:
+    sheet.reset_dimensions()  # Some programs write wrong ones.
+    return Sheet(sheet.title, _rows([_text(cell) for cell in row[:MOST_COLUMNS]] for row in sheet.iter_rows()))
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if type(value) in (int, float) and value == int(value) and abs(value) < 10**15:
+        digits = cell.number_format
+        return str(int(value)).zfill(len(digits) if re.fullmatch("0+", digits or "") else 0)
+    if type(value) in (int, float):
+        return f"{value:.15G}"
+    return "" if value is None else str(value).replace("_x000D_", " ")

@@ -1,0 +1,63 @@
+"""`hearts login` and `hearts alias`"""
+
+from typing import Annotated
+
+import typer
+
+from hearts_arena.client.endpoint import Endpoint
+from hearts_arena.errors import UserError
+from hearts_server.cli import logins, options, output
+from hearts_server.cli.owned import Owner
+
+
+def login(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[INVITE]", show_default=False, help="From the organiser. Without, shows your login."),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Save the server, token and ladder of an invite, for all the commands that follow."""
+    from hearts_server.cli.invite import Invite
+    from hearts_server.cli.ladder_settings import show_ladder
+    from hearts_server.cli.remote import as_dict, call
+
+    if words:
+        invite = Invite.read(" ".join(words))
+        endpoint, ladder = invite.endpoint(), invite.ladder
+    elif (saved := logins.find(None)) is not None:
+        endpoint, ladder = saved, logins.ladder_of(saved)
+    else:
+        raise UserError("there is no saved login: give the invite that the organiser sent, or use `hearts join NAME`")
+    options.warn_if_exposed(endpoint)
+    found = call(endpoint, "Ladder.GetLadder", ladder=ladder)
+    if words:
+        logins.save(endpoint, found.owner, found.ladder.name)
+    if json:
+        login = {"owner": found.owner, "server": endpoint.server, "ladder": as_dict(found.ladder)}
+        output.reserve_stdout_for_json()(login)
+        return
+    output.say(f"You are logged in to {endpoint.server} as {found.owner}.\n")
+    show_ladder(found.ladder, in_full=False)
+    if words:
+        output.say(f"\nNext: hearts {'submit' if found.ladder.takes_uploads else 'connect'} BOT")
+
+
+def alias(
+    endpoint: Endpoint,
+    alias: Annotated[str, typer.Argument(metavar="[ALIAS]", show_default=False, help="The name to go by.")] = "",
+    remove: Annotated[bool, typer.Option("--remove", help="Go by the owner's own name again.")] = False,
+    owner: Owner = "",
+    json: options.Json = False,
+) -> None:
+    """Go by another name in standings, pages and records. The organiser still sees the real one."""
+    from hearts_arena.text import checked_name
+    from hearts_server.cli.remote import as_dict, call
+
+    if bool(alias.strip()) == remove:
+        raise typer.BadParameter("give an ALIAS or --remove")
+    now = call(endpoint, "Ladder.SetAlias", alias="" if remove else checked_name(alias, "an alias"), owner=owner)
+    if json:
+        output.reserve_stdout_for_json()(as_dict(now))
+    else:
+        output.say(f"{now.owner} now goes by {now.alias or 'that name'}, in past games too.")

@@ -1,0 +1,1 @@
+"""What an organiser does with ladders and people, from the roster to the grades."""

@@ -1,0 +1,54 @@
+"""How long finals take, from what their entrants have been measured to cost."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hearts_server.model import VersionKind
+
+# What the platform itself adds. docs/contest.md says how well the estimate fits.
+_REFEREE_SECONDS = 35e-6  # For each decision, where many share a message.
+_TURN_SECONDS = 4e-4  # For each decision of an upload that has a turn on its core to itself.
+_STOP_SECONDS = 0.1
+_FIXED_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Cost:
+    """One entrant's means for a game. An upload also takes `start_seconds`, and a remote bot has `tables` at once."""
+
+    kind: VersionKind
+    seconds: float
+    decisions: float
+    start_seconds: float = 0.0
+    tables: int = 1
+
+
+@dataclass(frozen=True)
+class Machines:
+    """Of all the nodes that host uploads. `places` is what the one with the fewest can load at once."""
+
+    cores: int
+    places: int
+
+
+def finals_seconds(games_each: int, costs: Sequence[Cost], players: int, machines: Machines) -> float:
+    """Uploads share the cores, the house has one of its own, and remote bots think on their owners' machines."""
+    uploads = [cost for cost in costs if cost.kind is VersionKind.UPLOADED]
+    churn = _starts_per_game(len(uploads), len(costs), players, machines.places)
+    hosted = sum(
+        games_each * (cost.seconds + cost.decisions * _TURN_SECONDS * min(1.0, 0.15 + 2 * churn))
+        + max(1.0, games_each * churn) * (cost.start_seconds + _STOP_SECONDS)
+        for cost in uploads
+    )
+    referee = games_each * sum(cost.decisions for cost in costs) * _REFEREE_SECONDS
+    house = games_each * sum(cost.seconds for cost in costs if cost.kind is VersionKind.HOUSE)
+    game = players * sum(cost.seconds for cost in costs) / len(costs)
+    remote = [games_each * max(game, cost.seconds) / cost.tables for cost in costs if cost.kind is VersionKind.REMOTE]
+    return _FIXED_SECONDS + max((hosted + referee + house) / max(1, machines.cores), referee, house, *remote)
+
+
+def _starts_per_game(uploads: int, entrants: int, players: int, places: int) -> float:
+    """For how many of its games an upload has to be started afresh. It is a curve through simulations of `Casting`."""
+    if uploads <= places:
+        return 0.0
+    return float(0.6 * (1 - places / uploads) ** 3)

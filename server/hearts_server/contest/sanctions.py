@@ -1,0 +1,28 @@
+"""Bans and disqualifications. The log of results stays whole, so that either can be undone."""
+
+import logging
+
+from hearts_server.ladder.arena import Arena
+from hearts_server.ladder.floor import Floor
+from hearts_server.model import Bot, Owner
+
+_log = logging.getLogger(__name__)
+
+
+async def ban(arena: Arena, owner: Owner, is_banned: bool) -> Owner:
+    """Returns once this node's ratings are without the owner's games, or have them again."""
+    owner = await arena.accounts.set_banned(owner.id, is_banned)
+    _log.info("owner banned" if is_banned else "ban lifted", extra={"owner": owner.name})
+    for floor in arena.floors:
+        await floor.scoreboard.catch_up()
+    return owner
+
+
+async def disqualify(arena: Arena, floor: Floor, bot: Bot, is_disqualified: bool) -> None:
+    """On a ladder and all its finals, whichever of them `floor` is."""
+    parent = floor.ladder.finals.of if floor.ladder.finals else floor.ladder.name
+    for ladder in await arena.store.ladders.all():
+        if parent == (ladder.finals.of if ladder.finals else ladder.name):
+            await arena.store.ladders.mark(ladder.id, bot.id, "disqualified", is_disqualified)
+            await (await arena.floor(ladder.name)).scoreboard.catch_up()
+    _log.info("bot disqualified" if is_disqualified else "disqualification lifted", extra={"bot": bot.name})
