@@ -126,17 +126,6 @@ def _subsets(cards: tuple[Card, ...]) -> list[tuple[Card, ...]]:
     return subsets
 
 
-def _subsets_by_fold(cards: tuple[Card, ...]) -> list[tuple[Card, ...]]:
-    folds = [0]
-    for card in cards:
-        place = card._bit % FOLD
-        folds += [fold | place for fold in folds]
-    table: list[tuple[Card, ...]] = [()] * len(folds)
-    for fold, subset in zip(folds, _subsets(cards), strict=True):
-        table[fold] = subset
-    return table
-
-
 # The cards of every value of each byte of a mask. Larger tables need fewer look-ups, but miss the processor's cache.
 _B0, _B1, _B2, _B3, _B4, _B5, _B6 = (_subsets(DECK[start : start + 8]) for start in range(0, 52, 8))
 
@@ -146,11 +135,6 @@ def cards_of(mask: int) -> tuple[Card, ...]:
     b0, b1, b2, b3, b4, b5, b6 = mask.to_bytes(7, "little")
     return _B0[b0] + _B1[b1] + _B2[b2] + _B3[b3] + _B4[b4] + _B5[b5] + _B6[b6]
 
-
-# Most legal cards are some of one suit. Modulo 2**13 - 1, a suit's 13 bits fall on 13 different places, so
-# `SUIT_SUBSETS[suit][mask % FOLD]` is `cards_of(mask)` in one look-up, for any mask short of the whole suit.
-FOLD = 2**13 - 1
-SUIT_SUBSETS = {suit: _subsets_by_fold(tuple(card for card in DECK if card.suit is suit)) for suit in Suit}
 
 ALL = mask_of(DECK)
 SUIT_MASKS = {card.suit: card._suit_mask for card in DECK}

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from functools import partial
+from operator import or_
 from random import Random
 
-from hearts_arena.rules.cards import FOLD, SUIT_SUBSETS, Card, cards_of, mask_of, parse_cards
+from hearts_arena.rules.cards import Card, cards_of, mask_of, parse_cards
 from hearts_arena.rules.legality import IllegalMove, breaks_hearts, broken_rule, legal_mask
 from hearts_arena.rules.scoring import round_scores
-from hearts_arena.rules.trick import Trick, points_of, trick_of
+from hearts_arena.rules.trick import Trick, points_of
 from hearts_arena.rules.variants import DECKS, HAND_SIZES, OPENING_LEADS, PASS_SIZE, STANDARD, Rules, pass_offset
 from hearts_arena.rules.view import View
 
@@ -45,6 +47,7 @@ class Round:
         "_tricks",
         "_turn",
         "_winner",
+        "over",
     )
 
     def __init__(
@@ -59,8 +62,8 @@ class Round:
     @classmethod
     def deal(cls, rng: Random, rules: Rules = STANDARD, number: int = 0, totals: Sequence[int] | None = None) -> Round:
         """A round on hands shuffled by `rng`."""
-        draw, players = rng.random, rules.players
-        deck = sorted(_DECK_BITS[players], key=lambda _: draw())  # Faster than `shuffle`.
+        draws, players = iter(rng.random, None), rules.players
+        deck = sorted(_DECK_BITS[players], key=partial(next, draws))  # A random key each is faster than `shuffle`.
         return cls._dealt([sum(deck[seat::players]) for seat in range(players)], rules, number, totals)
 
     @classmethod
@@ -84,9 +87,9 @@ class Round:
         self._tricks: tuple[Trick, ...] = ()
         self._trick: tuple[Card, ...] = ()
         self._legal = self._leader = 0
-        # Of the trick on the table: its suit's mask, its winning card's bit, that card's seat, and its points.
+        # Of the trick on the table: its suit's mask, its winning card's id, that card's seat, and its points.
         self._led = self._high = self._winner = self._pot = 0
-        self._broken = False
+        self._broken = self.over = False
         self._turn: int | None = None
         self._phase = _PASS
         if not pass_offset(rules, number):
@@ -111,10 +114,6 @@ class Round:
         return self._turn
 
     @property
-    def over(self) -> bool:
-        return self._phase is _OVER
-
-    @property
     def points(self) -> tuple[int, ...]:
         """The points that each seat has taken, with the moon applied once the round is over."""
         return round_scores(self._points, self._tricks) if self._phase is _OVER else self._points
@@ -122,7 +121,7 @@ class Round:
     def legal(self) -> tuple[Card, ...]:
         """The cards that the seat on turn may play; empty unless a card is due."""
         legal = self._legal
-        return SUIT_SUBSETS[self._trick[0].suit][legal % FOLD] if legal & self._led else cards_of(legal)
+        return _OF_ONE_SUIT.get(legal) or _remembered(legal) if legal & self._led else cards_of(legal)
 
     def pass_cards(self, seat: int, cards: Iterable[str]) -> None:
         """Pass three cards. Seats pass in any order, and the cards change hands when the last has."""
@@ -135,18 +134,20 @@ class Round:
             chosen = parse_cards(cards)
         except (ValueError, TypeError) as error:
             raise IllegalMove(f"a pass is a list of three cards, and {error}") from None
-        mask = mask_of(chosen)
         if len(chosen) != PASS_SIZE:
             raise IllegalMove(f"a pass is three cards, not {len(chosen)}")
+        mask = chosen[0]._bit | chosen[1]._bit | chosen[2]._bit
         if mask.bit_count() != PASS_SIZE:
             raise IllegalMove(f"a pass is three different cards, and {' '.join(chosen)} names one twice")
-        if missing := mask & ~self._hands[seat]:
-            raise IllegalMove(f"cannot pass {' '.join(cards_of(missing))}: not in the hand")
+        if mask & self._hands[seat] != mask:
+            raise IllegalMove(f"cannot pass {' '.join(cards_of(mask & ~self._hands[seat]))}: not in the hand")
         self._hands[seat] ^= mask
-        self._passed = self._passed[:seat] + (mask,) + self._passed[seat + 1 :]
-        if all(self._passed):
+        passed = [*self._passed]
+        passed[seat] = mask
+        self._passed = tuple(passed)
+        if 0 not in passed:
             self._received = passed_on(self._passed, pass_offset(self._rules, self._number))
-            self._hands = [hand | received for hand, received in zip(self._hands, self._received, strict=True)]
+            self._hands = list(map(or_, self._hands, self._received))
             self._begin_play()
 
     def play(self, card: str) -> None:
@@ -156,27 +157,29 @@ class Round:
                 card = Card(card)
             except ValueError as error:
                 raise IllegalMove(str(error)) from None
-        seat, bit, hands = self._turn, card._bit, self._hands
+        seat = self._turn
+        bit = card._bit
         if seat is None or not bit & self._legal:
             raise self._refusal(card)
+        hands, trick, rules = self._hands, self._trick, self._rules
         hands[seat] ^= bit
-        trick, rules = self._trick, self._rules
         if card.points:
             self._pot += card.points
             self._broken = self._broken or breaks_hearts(card, trick[0].suit if trick else None, rules)
         if not trick:
-            self._led, self._high, self._winner = card._suit_mask, bit, seat
-        elif bit & self._led and bit > self._high:
-            self._high, self._winner = bit, seat
+            self._led, self._high, self._winner = card._suit_mask, card.id, seat
+        elif card.id > self._high and bit & self._led:
+            self._high, self._winner = card.id, seat
         self._trick = trick + (card,)
-        seat = seat + 1 if seat + 1 < rules.players else 0
+        seat += 1
+        if seat == rules.players:
+            seat = 0
         if seat == self._leader:
             self._finish_trick()
-            return
-        self._turn = seat
-        self._legal = hands[seat] & self._led
-        if not self._legal or rules.queen_waits:  # Otherwise following suit is the only rule.
-            self._legal = legal_mask(hands[seat], self._led, not self._tricks, self._broken, rules)
+        elif self._tricks and not rules.queen_waits:  # Following suit is then the only rule.
+            self._turn, self._legal = seat, hands[seat] & self._led or hands[seat]
+        else:
+            self._turn, self._legal = seat, legal_mask(hands[seat], self._led, not self._tricks, self._broken, rules)
 
     def view(self, seat: int) -> View:
         """What `seat` may know of the round as it stands."""
@@ -191,6 +194,7 @@ class Round:
         twin._tricks, twin._trick, twin._led, twin._leader = self._tricks, self._trick, self._led, self._leader
         twin._phase, twin._turn, twin._legal, twin._broken = self._phase, self._turn, self._legal, self._broken
         twin._received, twin._high, twin._winner, twin._pot = self._received, self._high, self._winner, self._pot
+        twin.over = self.over
         return twin
 
     __copy__ = copy
@@ -201,7 +205,7 @@ class Round:
         return f"<Round {self._number}, {self._phase}: turn={self._turn}, {trick=}, {hands=}, points={self.points}>"
 
     def _view(self, seat: int, time_left: float) -> View:
-        view = object.__new__(View)
+        view = _new(View)
         view._seat = seat
         view._rules = self._rules
         view._round_number = self._number
@@ -241,26 +245,36 @@ class Round:
         self._phase = _PLAY
 
     def _finish_trick(self) -> None:
-        cards, rules, winner, points = self._trick, self._rules, self._winner, self._pot
+        cards, rules = self._trick, self._rules
+        winner, points = self._winner, self._pot
         if rules.jack_of_diamonds:
             points = points_of(cards, rules)
         if points:
-            taken = list(self._points)
+            taken = [*self._points]
             taken[winner] += points
             self._points = tuple(taken)
-        self._tricks += (trick_of(cards, self._leader, rules),)
+        trick = _new(Trick)
+        trick._cards, trick._leader, trick._rules = cards, self._leader, rules
+        self._tricks += (trick,)
         self._trick = ()
         self._led = self._pot = 0
         if hand := self._hands[winner]:
             self._turn = self._leader = winner
             self._legal = hand if self._broken else legal_mask(hand, 0, False, False, rules)
         else:
-            self._turn, self._legal, self._phase = None, 0, _OVER
+            self._turn, self._legal, self._phase, self.over = None, 0, _OVER, True
 
 
 # Python 3.11 looks up an enum's member several times more slowly than a global.
 _PASS, _PLAY, _OVER = Phase
+_new = object.__new__
+_OF_ONE_SUIT: dict[int, tuple[Card, ...]] = {}  # By mask. Most legal cards are such, and there are only 32,764.
 _DECK_BITS = {players: [card._bit for card in cards_of(deck)] for players, deck in DECKS.items()}
+
+
+def _remembered(mask: int) -> tuple[Card, ...]:
+    _OF_ONE_SUIT[mask] = cards = cards_of(mask)
+    return cards
 
 
 def passed_on(passes: tuple[int, ...], offset: int) -> tuple[int, ...]:

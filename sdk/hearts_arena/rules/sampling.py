@@ -26,7 +26,7 @@ class Sampler:
         players = view.rules.players
         self._played, absent = _read_plays(view)
         led = view._trick[0]._suit_mask if view._trick else 0
-        high = max((card._bit & led for card in view._trick), default=0)
+        high = max((card.id for card in view._trick if card._bit & led), default=0)
         self._on_the_table = led, high, view.trick.winner or 0, sum(card.points for card in view._trick)
         self._passing = bool(view.pass_offset and not view.received)
         self._receiver = (view.seat + view.pass_offset) % players
@@ -96,7 +96,8 @@ class Sampler:
         round_._tricks, round_._trick, round_._broken = view._tricks, view._trick, view._hearts_broken
         round_._received = passed_on(round_._passed, view.pass_offset)
         round_._led, round_._high, round_._winner, round_._pot = self._on_the_table
-        if not any(hands):
+        round_.over = not any(hands)
+        if round_.over:
             round_._phase, round_._turn, round_._legal, round_._leader = Phase.OVER, None, 0, 0
         elif view._leader is None:
             round_._begin_play()

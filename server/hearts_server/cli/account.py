@@ -1,11 +1,13 @@
-"""`hearts login` and `hearts alias`"""
+"""`hearts login`, `join`, `alias` and `token`"""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
+from hearts_arena.text import checked_name
 from hearts_server.cli import logins, options, output
 from hearts_server.cli.owned import Owner
 
@@ -43,6 +45,31 @@ def login(
         output.say(f"\nNext: hearts {'submit' if found.ladder.takes_uploads else 'connect'} BOT")
 
 
+@options.with_endpoint
+def join(
+    endpoint: Endpoint,
+    owner: Annotated[str, typer.Argument(metavar="OWNER", help="The name to show beside your bots.")],
+    code: Annotated[str, typer.Option("--code", metavar="CODE", show_default=False, help="The organiser's code.")] = "",
+    json: options.Json = False,
+) -> None:
+    """Make an account on a server, and save its token."""
+    from hearts_server.cli.remote import call
+
+    owner = checked_name(owner, "an owner's name")
+    if not endpoint.token:  # Otherwise it has been said.
+        options.warn_if_exposed(endpoint)
+    joined = call(replace(endpoint, token=""), "Ladder.Join", owner=owner, code=code)
+    # The token is shown before it is saved, so that it is not lost if saving fails.
+    if json:
+        output.reserve_stdout_for_json()({"owner": joined.owner, "token": joined.token})
+    else:
+        output.say(f"Joined {endpoint.server} as {joined.owner}. Your token: {joined.token}")
+    saved = logins.save(replace(endpoint, token=joined.token), joined.owner)
+    if not json:
+        output.say(f"It is saved in {saved}. Next: hearts connect BOT, or hearts submit BOT")
+
+
+@options.with_endpoint
 def alias(
     endpoint: Endpoint,
     alias: Annotated[str, typer.Argument(metavar="[ALIAS]", show_default=False, help="The name to go by.")] = "",
@@ -51,7 +78,6 @@ def alias(
     json: options.Json = False,
 ) -> None:
     """Go by another name in standings, pages and records. The organiser still sees the real one."""
-    from hearts_arena.text import checked_name
     from hearts_server.cli.remote import as_dict, call
 
     if bool(alias.strip()) == remove:
@@ -61,3 +87,24 @@ def alias(
         output.reserve_stdout_for_json()(as_dict(now))
     else:
         output.say(f"{now.owner} now goes by {now.alias or 'that name'}, in past games too.")
+
+
+@options.with_endpoint
+def token(endpoint: Endpoint, json: options.Json = False) -> None:
+    """Replace your token with a new one, and save that.
+
+    The old one stops working. Bots that are connected with it are cut off, and forfeit their running games.
+    """
+    from hearts_server.cli.remote import call
+
+    new = call(endpoint, "Ladder.ReplaceToken")
+    # The token is shown before it is saved, so that it is not lost if saving fails.
+    if json:
+        output.reserve_stdout_for_json()({"owner": new.owner, "token": new.token})
+    else:
+        output.say(f"The new token of {new.owner or 'the organiser'}: {new.token}")
+    if new.owner:
+        saved = logins.save(replace(endpoint, token=new.token), new.owner, logins.ladder_of(endpoint))
+        output.say(f"It is saved in {saved}.")
+    else:
+        output.say("Put it in the file admin-token, in the server's data folder.")

@@ -9,6 +9,7 @@ from hearts_server.cli import options, output
 from hearts_server.cli.owned import Owner, bot_name, local_text, name_of, utc_text
 
 
+@options.with_endpoint
 def logs(
     endpoint: Endpoint,
     name: Annotated[

@@ -2,36 +2,30 @@
 
 import os
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from hearts_arena.errors import UserError
-from hearts_server.cli import (
-    account,
-    admin,
-    check,
-    compare,
-    connect,
-    debug,
-    demo,
-    games,
-    join,
-    ladder,
-    logs,
-    new,
-    options,
-    output,
-    play,
-    proto,
-    referee,
-    replay,
-    serve,
-    submit,
-    token,
-    verify,
-    versions,
-)
+from hearts_server.cli import output
+
+# Each command, with the module that has a function of its name.
+_COMMANDS = {
+    **{name: name for name in ("demo", "new", "play", "compare", "replay", "debug", "verify", "check", "proto")},
+    **dict.fromkeys(("login", "join", "alias", "token"), "account"),
+    "connect": "connect",
+    "submit": "submit",
+    "hosting": "submit",
+    "logs": "logs",
+    **dict.fromkeys(("versions", "rollback", "retire"), "versions"),
+    "ladder": "ladder",
+    "games": "games",
+    "records": "games",
+    "referee": "referee",
+    "serve": "serve",
+}
+_ADMIN = "Run a server and its contests, as their organiser."
 
 app = typer.Typer(
     name="hearts",
@@ -41,14 +35,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-_OFFLINE = (new.new, play.play, compare.compare, replay.replay, debug.debug, verify.verify, check.check, proto.proto)
-_ACCOUNT = (account.login, join.join, options.with_endpoint(account.alias), token.token)
-_ONLINE = (connect.connect, options.with_endpoint(submit.submit), submit.hosting, options.with_endpoint(logs.logs))
-_VERSIONS = (versions.versions, versions.rollback, versions.retire)
-_WATCHING = (ladder.ladder, games.games, games.records)
-for _command in (demo.demo, *_OFFLINE, *_ACCOUNT, *_ONLINE, *_VERSIONS, *_WATCHING, referee.referee, serve.serve):
-    app.command()(_command)
-app.add_typer(admin.app)
+
+
+def _add_commands(asked: str) -> None:
+    """Only the one that is asked for gets its flags, since building them all would take longer than a game does."""
+    for name in [asked] if asked in _COMMANDS else _COMMANDS:
+        command = getattr(import_module(f"{__package__}.{_COMMANDS[name]}"), name)
+        app.command(name, help=command.__doc__)(command if name == asked else lambda: None)
+    if asked == "admin":
+        app.add_typer(import_module(f"{__package__}.admin").app, name="admin", help=_ADMIN)
+    else:
+        app.command("admin", help=_ADMIN)(lambda: None)
 
 
 def _show_version(asked: bool) -> None:
@@ -74,6 +71,7 @@ def main() -> None:
     # gRPC's own log lines would repeat our messages, less clearly.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     output.prepare_streams()
+    _add_commands(next((word for word in sys.argv[1:] if not word.startswith("-")), ""))
     try:
         app(prog_name="hearts")
     except UserError as error:

@@ -10,6 +10,7 @@ from hearts_server.cli import options, output
 from hearts_server.cli.owned import Owner, bot_name, size_text, version_json
 
 
+@options.with_endpoint
 def submit(
     endpoint: Endpoint,
     bot: Annotated[str, typer.Argument(metavar="BOT", help="A .py file, a folder, a zip or a tar.gz.")],

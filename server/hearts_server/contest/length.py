@@ -34,7 +34,7 @@ class Machines:
 def finals_seconds(games_each: int, costs: Sequence[Cost], players: int, machines: Machines) -> float:
     """Uploads share the cores, the house has one of its own, and remote bots think on their owners' machines."""
     uploads = [cost for cost in costs if cost.kind is VersionKind.UPLOADED]
-    churn = _starts_per_game(len(uploads), len(costs), players, machines.places)
+    churn = _starts_per_game(games_each, 1 - max(0, len(uploads) - machines.places) / len(costs), players)
     hosted = sum(
         games_each * (cost.seconds + cost.decisions * _TURN_SECONDS * min(1.0, 0.15 + 2 * churn))
         + max(1.0, games_each * churn) * (cost.start_seconds + _STOP_SECONDS)
@@ -47,8 +47,9 @@ def finals_seconds(games_each: int, costs: Sequence[Cost], players: int, machine
     return _FIXED_SECONDS + max((hosted + referee + house) / max(1, machines.cores), referee, house, *remote)
 
 
-def _starts_per_game(uploads: int, entrants: int, players: int, places: int) -> float:
-    """For how many of its games an upload has to be started afresh. It is a curve through simulations of `Casting`."""
-    if uploads <= places:
+def _starts_per_game(games_each: int, share_at_hand: float, players: int) -> float:
+    """For what share of its games an upload is started afresh. It is a curve through simulations of `Casting`."""
+    if share_at_hand >= 1:
         return 0.0
-    return float(0.6 * (1 - places / uploads) ** 3)
+    games_at_hand = games_each * share_at_hand ** (players - 1)  # Of its own, with nobody else to load.
+    return float(0.5 / (1 + games_at_hand**0.7))

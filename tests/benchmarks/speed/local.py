@@ -56,7 +56,7 @@ def compare(seconds):
     """The whole command, on two bots that a margin of 0 never tells apart."""
     figures = {}
     for jobs in (1, 2):
-        arguments = ("compare", "house:low", "house:low", "--margin", 0, "--max-games", int(160 * seconds))
+        arguments = ("compare", "house:low", "house:low", "--margin", 0, "--max-games", int(640 * seconds))
         result, took = timed(lambda: hearts_json(*arguments, "--jobs", jobs))  # noqa: B023
         figures[f"compare {jobs}"] = result["games"] / took
     return figures

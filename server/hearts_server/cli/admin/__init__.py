@@ -1,15 +1,17 @@
 """The list of `hearts admin` commands."""
 
+from inspect import unwrap
+
 import typer
 
 from hearts_server.cli import account, logs, submit
 from hearts_server.cli.admin import deadline, export, finals, grades, ladders, operating, people, roster
 from hearts_server.cli.admin.organiser import with_organiser
 
-app = typer.Typer(name="admin", help="Run a server and its contests, as their organiser.", no_args_is_help=True)
+app = typer.Typer(no_args_is_help=True)
 _LADDERS = (ladders.create, ladders.ladder, ladders.ladders, deadline.deadline)
 _PEOPLE = (roster.roster, people.joining, people.owners, people.token, people.revoke, people.ban, people.disqualify)
-_FOR_AN_OWNER = (with_organiser(submit.submit), with_organiser(logs.logs), with_organiser(account.alias))
+_FOR_AN_OWNER = [with_organiser(unwrap(command)) for command in (submit.submit, logs.logs, account.alias)]
 _OPERATING = (operating.status, operating.rebuild, operating.backup, operating.restore)
 for _command in (*_LADDERS, *_PEOPLE, *_FOR_AN_OWNER, grades.grades, export.export, *_OPERATING):
     app.command()(_command)

@@ -1,8 +1,12 @@
 -- Put in front of every script.
 
+local started_ms
 local function now_ms()
-  local time = redis.call('TIME')
-  return time[1] * 1000 + math.floor(time[2] / 1000)
+  if not started_ms then
+    local time = redis.call('TIME')
+    started_ms = time[1] * 1000 + math.floor(time[2] / 1000)
+  end
+  return started_ms
 end
 
 local function hget_json(key, field)
@@ -11,8 +15,8 @@ local function hget_json(key, field)
 end
 
 -- Ends a game's claim and frees its owners' seats. Does nothing the second time.
-local function release_claim(claims, holders, game)
-  local claim = hget_json(claims, game)
+local function release_claim(claims, holders, game, claim)
+  claim = claim or hget_json(claims, game)
   if not claim then return end
   redis.call('HDEL', claims, game)
   for _, holder in ipairs(claim.holders) do

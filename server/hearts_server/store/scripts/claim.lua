@@ -9,8 +9,10 @@ if redis.call('HEXISTS', claims, game) == 1 then return 'claimed' end
 if redis.call('HEXISTS', games, game) == 1 or redis.call('EXISTS', voided) == 1 then return 'it has ended' end
 if tonumber(redis.call('ZSCORE', leases, node) or 0) <= now_ms() then return 'the lease of this node has run out' end
 if (redis.call('GET', rules_key) or rules) ~= rules then return 'the rules have changed' end
-for _, holder in ipairs(owners) do
-  if tonumber(redis.call('HGET', holders, holder) or 0) >= limit then return 'over limit' end
+local counts = {}
+for i, held in ipairs(#owners > 0 and redis.call('HMGET', holders, unpack(owners)) or {}) do
+  if tonumber(held or 0) >= limit then return 'over limit' end
+  counts[2 * i - 1], counts[2 * i] = owners[i], string.format('%d', (held or 0) + 1)
 end
 if slot ~= '' then
   local rival = redis.call('HGET', slots, slot)
@@ -21,5 +23,5 @@ if slot ~= '' then
 end
 
 redis.call('HSET', claims, game, cjson.encode({node = node, holders = owners, slot = slot ~= '' and slot or nil}))
-for _, holder in ipairs(owners) do redis.call('HINCRBY', holders, holder, 1) end
+if #counts > 0 then redis.call('HSET', holders, unpack(counts)) end
 return 'claimed'

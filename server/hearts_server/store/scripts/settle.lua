@@ -8,18 +8,22 @@ local games_prefix, losses_prefix = ARGV[11], ARGV[12]
 local VERSION, PLACE, FORFEITED = 1, 2, 5
 local seats = cjson.decode(seats_json)
 
-local function answer(number)
+local seated = {}
+for i, seat in ipairs(seats) do seated[i] = seat[VERSION] end
+
+local function benchings()
   local benched = {}
-  for i, seat in ipairs(seats) do benched[i] = bench_left_ms(conduct, seat[VERSION]) end
-  return {redis.call('XRANGE', log, number, number)[1], benched}
+  for i, record in ipairs(redis.call('HMGET', conduct, unpack(seated))) do
+    benched[i] = record and bench_left_ms(conduct, seated[i]) or 0
+  end
+  return benched
 end
 
 -- The sums of rating/running.py, in the same order.
 local function running_elo()
   local before, moved = {}, {}
-  for _, seat in ipairs(seats) do
-    before[seat[VERSION]] = tonumber(redis.call('HGET', running, seat[VERSION]) or START)
-    moved[seat[VERSION]] = 0
+  for i, rating in ipairs(redis.call('HMGET', running, unpack(seated))) do
+    before[seated[i]], moved[seated[i]] = tonumber(rating or START), 0
   end
   for i = 1, #seats do
     for j = i + 1, #seats do
@@ -54,9 +58,9 @@ end
 -- A house bot can have several seats, and has lost only if none of them won.
 local function list_for_bots(number)
   local won = {}
-  for _, seat in ipairs(seats) do
-    local version = hget_json(versions, seat[VERSION])
-    if version then won[version.bot] = won[version.bot] or (seat[PLACE] == 1 and seat[FORFEITED] == 0) end
+  for i, version in ipairs(redis.call('HMGET', versions, unpack(seated))) do
+    local bot = version and cjson.decode(version).bot
+    if bot then won[bot] = won[bot] or (seats[i][PLACE] == 1 and seats[i][FORFEITED] == 0) end
   end
   local entry = struct.pack('>I4', tonumber(number))
   for bot, has_won in pairs(won) do
@@ -66,7 +70,10 @@ local function list_for_bots(number)
 end
 
 local settled = redis.call('HGET', games, game)
-if settled then return answer(string.match(settled, '%d+$')) end
+if settled then
+  local number = string.match(settled, '%d+$')
+  return {redis.call('XRANGE', log, number, number)[1], benchings()}
+end
 local claim = hget_json(claims, game)
 if not claim then return nil end
 
@@ -80,18 +87,24 @@ local elo = '[[' .. table.concat(after, ',') .. '],[' .. table.concat(changes, '
 local number = string.format('%d', redis.call('XLEN', log) + 1)
 
 -- A full Redis refuses a script's first write and no later one, so nothing is left half done.
-redis.call('XADD', log, number .. '-0',
-  'game', game, 'at', math.floor(now_ms() / 1000), 'rounds', rounds, 'seats', seats_json, 'elo', elo)
+local at = string.format('%d', now_ms() / 1000)
+local entry = {number .. '-0', {'game', game, 'at', at, 'rounds', rounds, 'seats', seats_json, 'elo', elo}}
+redis.call('XADD', log, entry[1], unpack(entry[2]))
 redis.call('HSET', games, game, ladder .. ':' .. number)
 redis.call('SET', record_key, record)
+local ratings = {}
 for version, change in pairs(moved) do
-  redis.call('HSET', running, version, string.format('%.17g', before[version] + change))
+  table.insert(ratings, version)
+  table.insert(ratings, string.format('%.17g', before[version] + change))
 end
-for _, seat in ipairs(seats) do judge(seat[VERSION], seat[FORFEITED] == 1) end
+redis.call('HSET', running, unpack(ratings))
+for i, past in ipairs(redis.call('HMGET', conduct, unpack(seated))) do
+  if past or seats[i][FORFEITED] == 1 then judge(seated[i], seats[i][FORFEITED] == 1) end
+end
 list_for_bots(number)
 if claim.slot then
   redis.call('SETBIT', played, claim.slot, 1)
   redis.call('HDEL', slots, claim.slot)
 end
-release_claim(claims, holders, game)
-return answer(number)
+release_claim(claims, holders, game, claim)
+return {entry, benchings()}
