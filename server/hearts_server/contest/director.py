@@ -166,6 +166,7 @@ class Director:
                     players.append(_Absentee(identity))
                 elif sessions := free.get(version):
                     players.append(session := max(sessions, key=lambda each: each.free_seats))
+                    session.identity = identity  # With any alias that its owner has taken since.
                     session.reserve()
                     ready[entrant] = any(each.free_seats for each in sessions)
                 else:

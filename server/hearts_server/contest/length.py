@@ -7,9 +7,10 @@ from hearts_server.model import VersionKind
 
 # What the platform itself adds. docs/contest.md says how well the estimate fits.
 _REFEREE_SECONDS = 35e-6  # For each decision, where many share a message.
-_TURN_SECONDS = 4e-4  # For each decision of an upload that has a turn on its core to itself.
+_TURN_SECONDS = 6e-4  # For each decision of an upload that has a turn on its core to itself.
 _STOP_SECONDS = 0.1
 _FIXED_SECONDS = 2.0
+_BUSY_SHARE = 0.85  # Of the cores' time, since an upload keeps to its core and may be waiting for another's.
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ def finals_seconds(games_each: int, costs: Sequence[Cost], players: int, machine
     house = games_each * sum(cost.seconds for cost in costs if cost.kind is VersionKind.HOUSE)
     game = players * sum(cost.seconds for cost in costs) / len(costs)
     remote = [games_each * max(game, cost.seconds) / cost.tables for cost in costs if cost.kind is VersionKind.REMOTE]
-    return _FIXED_SECONDS + max((hosted + referee + house) / max(1, machines.cores), referee, house, *remote)
+    shared = (hosted + referee + house) / (max(1, machines.cores) * _BUSY_SHARE)
+    return _FIXED_SECONDS + max(shared, referee, house, *remote)
 
 
 def _starts_per_game(games_each: int, share_at_hand: float, players: int) -> float:

@@ -187,6 +187,10 @@ class Floor:
         return entrant
 
     def _start(self, lineup: Lineup) -> None:
+        directory = self.scoreboard.directory
+        for session in sessions_in(lineup):  # Its owner may have taken an alias since it connected.
+            if directory.revision >= session.admission.revision:
+                session.identity = directory.seat_of(session.identity.version_id)
         players = [self.house_player(seat) if isinstance(seat, str) else seat for seat in lineup]
         self._tasks.start(self._claim_and_open(self.ladder, sessions_in(lineup), players))
 

@@ -8,21 +8,16 @@ from hearts_arena.bot import GameResult, RoundResult
 from hearts_arena.records import Incident
 from hearts_arena.rules.cards import Card
 from hearts_arena.rules.dealing import commitment_of
-from hearts_arena.rules.trick import Trick
-from hearts_arena.v1 import cards_pb2
 from hearts_arena.v1 import referee_pb2 as pb
+from hearts_server.referee.prompts import trick_field
 from hearts_server.table.table import FaultKind, Seat
 
+_TRICKS_TAG = pb.RoundOver.TRICKS_FIELD_NUMBER << 3 | 2
 _FAULT_KINDS: dict[str, pb.FaultKind.ValueType] = {
     FaultKind.ILLEGAL: pb.FAULT_KIND_ILLEGAL,
     FaultKind.ERROR: pb.FAULT_KIND_ERROR,
     FaultKind.TIMEOUT: pb.FAULT_KIND_TIMEOUT,
 }
-
-
-@lru_cache(maxsize=64)  # Each seat of a table is sent the same tricks.
-def _trick(trick: Trick) -> cards_pb2.Trick:
-    return cards_pb2.Trick(leader=trick.leader or 0, cards=wire.numbers(trick))
 
 
 def game_started(seat: Seat) -> pb.Event:
@@ -52,17 +47,22 @@ def refusal(answer: pb.Answer, reason: pb.RefusalReason.ValueType, message: str)
 
 
 def round_over(seat: Seat, result: RoundResult) -> pb.Event:
-    return pb.Event(
-        round_over=pb.RoundOver(
-            game_id=seat.table.id,
-            seat=seat.index,
-            round_number=result.round_number,
-            tricks=map(_trick, result.tricks),
-            points=result.points,
-            totals=result.totals,
-            moon=result.moon,
-        )
+    tricks = _tricks(tuple([(trick._leader or 0, trick._cards) for trick in result.tricks]))
+    message = pb.RoundOver(
+        game_id=seat.table.id,
+        seat=seat.index,
+        round_number=result.round_number,
+        points=result.points,
+        totals=result.totals,
+        moon=result.moon,
     )
+    message.MergeFromString(tricks)
+    return pb.Event(round_over=message)
+
+
+@lru_cache(maxsize=4)  # Each seat of a table is sent the same tricks.
+def _tricks(tricks: tuple[tuple[int, tuple[Card, ...]], ...]) -> bytes:
+    return b"".join([trick_field(_TRICKS_TAG, leader, cards) for leader, cards in tricks])
 
 
 def game_over(seat: Seat, result: GameResult) -> pb.Event:

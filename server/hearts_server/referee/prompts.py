@@ -5,7 +5,8 @@ encoding: messages that are joined end to end are merged, and a short field is a
 payload. What holds for a whole round is encoded once, each finished trick is added to that, and only the rest is new.
 """
 
-from functools import lru_cache
+import struct
+from functools import cache, lru_cache
 
 from hearts_arena import wire
 from hearts_arena.rules.cards import Card
@@ -21,7 +22,11 @@ _VIEW, _HAND, _LEGAL, _TRICK, _TRICKS, _CARDS = (
         *(_V.TRICK_FIELD_NUMBER, _V.TRICKS_FIELD_NUMBER, cards_pb2.Trick.CARDS_FIELD_NUMBER),
     )
 )
+_EVENTS, _PROMPT = pb.PlayResponse.EVENTS_FIELD_NUMBER << 3 | 2, pb.Event.PROMPT_FIELD_NUMBER << 3 | 2
 _FIELD = b"%c%c%b"  # No payload here comes near the 127 bytes that one length byte can count.
+_TWO_FIELDS = _FIELD * 2
+_SECONDS_LEFT = struct.Struct("<Bd")
+_SECONDS_LEFT_TAG = pb.Prompt.SECONDS_LEFT_FIELD_NUMBER << 3 | 1
 _LEADERS = [cards_pb2.Trick(leader=seat).SerializeToString() for seat in range(6)]
 # The card numbers of every value of each byte of a mask.
 _B0, _B1, _B2, _B3, _B4, _B5, _B6 = (
@@ -45,15 +50,14 @@ class PromptWriter:
             self._round, self._passing, self._tricks = view._round_number, passing, 0
             self._known = self._round_facts(view, passing)
         for finished in view._tricks[self._tricks :]:
-            trick = _trick(_TRICKS, finished._leader or 0, finished._cards)
-            self._known += _FIELD % (_VIEW, len(trick), trick)
+            self._known += _finished(finished._leader or 0, finished._cards)
             self._tricks += 1
         hand = _numbers(view._hand)
         legal = hand if view._legal == view._hand else _numbers(view._legal)
-        now = _FIELD % (_HAND, len(hand), hand) + _FIELD % (_LEGAL, len(legal), legal)
+        now = _TWO_FIELDS % (_HAND, len(hand), hand, _LEGAL, len(legal), legal)
         now += _score(view._points, view._hearts_broken)
         if not passing:
-            now += _trick(_TRICK, view._leader or 0, view._trick)
+            now += trick_field(_TRICK, view._leader or 0, view._trick)
         return self._known + _FIELD % (_VIEW, len(now), now)
 
     def _round_facts(self, view: View, passing: bool) -> bytes:
@@ -70,12 +74,38 @@ class PromptWriter:
         return pb.Prompt(game_id=self._game_id, seed=self._seed, decision=decision, view=facts).SerializeToString()
 
 
+def as_response(prompt: bytes, decision_id: int, seconds_left: float | None) -> bytes:
+    """A `PlayResponse` of one whole prompt. Any number of them can be joined, and read in one call."""
+    prompt += _decision(decision_id)
+    if seconds_left is not None:
+        prompt += _SECONDS_LEFT.pack(_SECONDS_LEFT_TAG, seconds_left)
+    return _heading(len(prompt)) + prompt
+
+
+@cache  # A game has at most 1,800 decisions for a seat.
+def _decision(decision_id: int) -> bytes:
+    return pb.Prompt(decision_id=decision_id).SerializeToString()
+
+
+@cache
+def _heading(length: int) -> bytes:
+    """What stands before a prompt of this length. Each length takes two bytes, of seven bits each."""
+    event = length + 3
+    return bytes([_EVENTS, event & 127 | 128, event >> 7, _PROMPT, length & 127 | 128, length >> 7])
+
+
+@lru_cache(maxsize=4096)  # Each seat of a table is sent the same tricks.
+def _finished(leader: int, cards: tuple[Card, ...]) -> bytes:
+    trick = trick_field(_TRICKS, leader, cards)
+    return _FIELD % (_VIEW, len(trick), trick)
+
+
 def _numbers(mask: int) -> bytes:
     b0, b1, b2, b3, b4, b5, b6 = mask.to_bytes(7, "little")
     return _B0[b0] + _B1[b1] + _B2[b2] + _B3[b3] + _B4[b4] + _B5[b5] + _B6[b6]
 
 
-def _trick(tag: int, leader: int, cards: tuple[Card, ...]) -> bytes:
+def trick_field(tag: int, leader: int, cards: tuple[Card, ...]) -> bytes:
     trick = _LEADERS[leader] + _FIELD % (_CARDS, len(cards), bytes([card.id + 1 for card in cards]))
     return _FIELD % (tag, len(trick), trick)
 

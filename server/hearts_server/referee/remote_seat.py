@@ -12,7 +12,7 @@ from hearts_arena.records import Incident
 from hearts_arena.rules.cards import Card
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.referee import events
-from hearts_server.referee.prompts import PromptWriter
+from hearts_server.referee.prompts import PromptWriter, as_response
 from hearts_server.table.table import FaultKind, Seat
 
 if TYPE_CHECKING:
@@ -49,13 +49,12 @@ class RemoteSeat:
         if self._running_since is not None:
             self._running_since = min(now, self._running_since + seconds)
 
-    def write_prompt(self, prompt: pb.Prompt, now: float) -> None:
+    def write_prompt(self, now: float) -> bytes:
+        """As a `PlayResponse`. Its clock starts now."""
         seat = self.seat
         self.resume(now)
-        prompt.MergeFromString(self._writer.encode(seat.view(), seat.passing))
-        prompt.decision_id = seat.decisions
-        if seat.allowance != math.inf:
-            prompt.seconds_left = seat.time_limit - self._used
+        seconds_left = None if seat.allowance == math.inf else seat.allowance + seat.bank - self._used
+        return as_response(self._writer.encode(seat.view(), seat.passing), seat.decisions, seconds_left)
 
     def answer(self, answer: pb.Answer, now: float) -> None:
         seat = self.seat

@@ -130,10 +130,8 @@ class Session:
         """All that is ready. The clocks of its prompts start now."""
         now = self._clock.now()
         if outbox is self.outbox:
-            add = outbox.response.events.add
-            for remote in self._unwritten:
-                if remote.seat.is_due:
-                    remote.write_prompt(add().prompt, now)
+            prompts = [remote.write_prompt(now) for remote in self._unwritten if remote.seat.is_due]
+            outbox.response.MergeFromString(b"".join(prompts))
             self._unwritten.clear()
         return outbox.take(now)
 

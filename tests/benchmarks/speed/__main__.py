@@ -8,19 +8,20 @@ import operator
 from collections import defaultdict
 from statistics import median
 
-from tests.benchmarks.speed import local, served
+from tests.benchmarks.speed import crowd, local, served
 
 AT_LEAST, AT_MOST = (">=", operator.ge), ("<=", operator.le)
 
 # For each group: what to measure, then rows of (work, figure, baseline, target for figure / baseline).
 GROUPS = {
     "network": (
-        [served.bare_grpc, served.ladder, served.referee, served.one_table, local.play],
+        [served.bare_grpc, served.ladder, served.referee, served.one_table, crowd.busy_redis, local.play],
         [
             ("Rated ladder, 256 tables: decisions/s vs bare gRPC", "ladder rate", "bare rate", AT_LEAST, 5),
             ("  node CPU us/decision vs bare server's", "ladder cpu", "bare cpu", AT_MOST, 0.25),
             ("  decisions/s vs hearts referee", "ladder rate", "referee rate", AT_LEAST, 0.85),
             ("  node's CPU vs Redis's, ms/game", "ladder game cpu", "redis game cpu", AT_LEAST, 30),
+            ("  the same, with Redis under many nodes' load", "ladder game cpu", "busy redis game cpu", AT_LEAST, 30),
             ("One table: decisions/s vs bare gRPC", "one table rate", "bare rate", AT_LEAST, 0.5),
             ("hearts play: decisions/s vs bare gRPC", "play rate", "bare rate", AT_LEAST, 20),
         ],

@@ -81,6 +81,15 @@ async def test_an_alias_hides_the_name_in_past_games_too(store, start_node):
         assert await ask(node, "Ladder.Join", owner="countess")
 
 
+async def test_opponents_hear_the_alias_of_a_bot_that_was_already_connected(store, start_node, bots):
+    await quick_ladder(store)
+    async with start_node() as node:
+        ada = await bots.join_and_connect(node.grpc, "Ada Lovelace")
+        await ask(node, "Ladder.SetAlias", ada.token, alias="Countess")
+        over = await ada.nth("game_over", len(ada.all("game_started")) + 2)
+        assert over.seats[over.seat].owner == "Countess"
+
+
 async def test_the_join_code_changes_and_joining_closes_on_every_node(start_node):
     async with start_node() as node, start_node(advertise="127.0.0.1:1") as other:
         old = (await organise(node, "Contest.UpdateJoining")).code

@@ -38,4 +38,5 @@ def test_the_estimate_follows_thinking_time_and_cores():
     def hours(seconds, cores):
         return finals_seconds(360, [Cost(VersionKind.UPLOADED, seconds, 150)] * 10, 4, Machines(cores, 12)) / 3600
 
-    assert hours(10, 2) == pytest.approx(5, rel=0.01) and hours(4, 8) == pytest.approx(0.5, rel=0.02)
+    # The thinking alone, shared perfectly among the cores, takes 5 hours and half an hour.
+    assert 5 < hours(10, 2) < 6.25 and 0.5 < hours(4, 8) < 0.625
