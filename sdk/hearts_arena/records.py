@@ -154,8 +154,8 @@ def record_from_json(line: str) -> GameRecord:
         data = json.loads(line)
     except (ValueError, RecursionError) as error:
         raise RecordError(f"it is not JSON, and a record file holds one whole game on each line ({error})") from None
-    if not isinstance(data, dict) or "format" not in data:
-        raise RecordError('it is no game record, since it has no "format"')
+    if not isinstance(data, dict) or not isinstance(data.get("format"), int | float):
+        raise RecordError('it is no game record, since it has no "format" number')
     if data["format"] != FORMAT:
         raise RecordError(
             f"the record has format {data['format']!r:.20}, and this Hearts Arena reads format {FORMAT}: upgrade it"

@@ -50,9 +50,10 @@ def test_a_file_reads_the_same_however_it_was_saved(record, tmp_path, layout, en
         ('{"format": 1, "id"', "not JSON"),
         ("[" * 100_000, "not JSON"),
         ("[1]", "no game record"),
+        ('{"format": "1"}', 'no "format" number'),
         ("x" * (MAX_LINE + 5), "longer than the limit"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_line_is_named_and_earlier_games_are_not_lost(record, tmp_path, line, cause):
     (tmp_path / "games").write_text(f"{record_to_json(record)}\n{line}\n")

@@ -41,8 +41,10 @@ def _parse(raw: bytes) -> Manifest:
         text = raw.decode("utf-16" if raw[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
     except UnicodeError:
         raise UserError("it is not UTF-8 text: save it again with that encoding") from None
+    # Text that is copied from a web page brings no-break spaces with it.
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{NO-BREAK SPACE}", " ")
     try:
-        table = _known(tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n")), "name", "run", "hosted")
+        table = _known(tomllib.loads(text), "name", "run", "hosted")
     except (ValueError, RecursionError) as error:
         hint = ". In a path, write / for each \\" if "\\" in text else ""
         raise UserError(f"it is not valid TOML: {error}{hint}") from None

@@ -4,7 +4,7 @@ from hearts_arena.errors import UserError
 from hearts_arena.loading.manifest import Manifest
 from hearts_arena.loading.source import find_bot
 
-TEXT = '# A bot\nname = "Zoë"\n\nRun = ["node", "bot.js"]\n[HOSTED]\nrun = ["./bot"]\n'
+TEXT = '# A bot\nname = "Zoë"\n\nRun =\xa0["node", "bot.js"]\n[HOSTED]\nrun = ["./bot"]\n'
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
