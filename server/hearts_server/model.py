@@ -213,6 +213,21 @@ class LadderLoad(NamedTuple):
     seats: int
 
 
+@dataclass(frozen=True)
+class HostingStatus:
+    """A node's uploads: the cores on which they think, and how many it loads at once. Both are 0 if it hosts none.
+
+    `trouble` is why its machine could not start the last one. `on_trial` counts, by ladder id, those that have arrived
+    and are not versions yet. `failing` has the entries of finals that stop without playing there.
+    """
+
+    cores: int = 0
+    places: int = 0
+    trouble: str = ""
+    on_trial: dict[str, int] = field(default_factory=dict)
+    failing: list[str] = field(default_factory=list)
+
+
 @dataclass(frozen=True, kw_only=True)
 class NodeStatus:
     """What a node tells the others of itself. `beat` counts these reports, and `ladders` is by id."""
@@ -221,10 +236,15 @@ class NodeStatus:
     beat: int
     address: str
     draining: bool
-    hosts_uploads: bool
     bots: int
     tables: int
     unsettled: int
     ladders: dict[str, LadderLoad]
-    upload_cores: int = 0
-    upload_places: int = 0
+    hosting: HostingStatus = field(default_factory=HostingStatus)
+
+    @property
+    def hosts_uploads(self) -> bool:
+        return self.hosting.cores > 0
+
+    def load_on(self, ladder_id: str) -> LadderLoad:
+        return self.ladders.get(ladder_id, LadderLoad(0, 0))

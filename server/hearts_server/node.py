@@ -124,7 +124,6 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         host = Host(arena, premises, tasks)
         tasks.start(premises.run())
         tasks.start(host.run())
-        tasks.start(Steward(arena, premises, tasks).run())
 
         cluster, gate = Cluster(arena, premises), Gate()
         advertised = (options.advertise or "").removeprefix(TLS_SCHEME)
@@ -139,6 +138,7 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         await rpc.start()
         await cluster.beat()
         tasks.start(cluster.run())
+        tasks.start(Steward(arena, cluster, premises, tasks).run())
         tasks.start(rpc.report_health(lambda: cluster.is_ready))
 
         scheme = TLS_SCHEME if options.tls else ""

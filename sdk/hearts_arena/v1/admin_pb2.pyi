@@ -372,7 +372,7 @@ class GetStatusResponse(google.protobuf.message.Message):
 
     @property
     def warnings(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Settings of Redis under which it could lose data, each as a sentence."""
+        """Settings of Redis under which it could lose data, and nodes that cannot start uploads, each as a sentence."""
 
     def __init__(
         self,

@@ -690,7 +690,7 @@ class Finalist(google.protobuf.message.Message):
     kind: hearts_arena.v1.bots_pb2.VersionKind.ValueType
     """Where it runs."""
     absent: builtins.bool
-    """True for a remote bot that is not connected now, until the finals are over."""
+    """True for a remote bot that is not connected now, or an upload that does not start, until the finals are over."""
     missed: builtins.int
     """How many of its games it forfeited without a move, by being absent or not starting."""
     def __init__(
@@ -732,17 +732,23 @@ class GetFinalsResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     FINALS_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
     @property
     def finals(self) -> global___Finals:
         """As they stand."""
+
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """What holds them up, each as a sentence."""
 
     def __init__(
         self,
         *,
         finals: global___Finals | None = ...,
+        warnings: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["finals", b"finals"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["finals", b"finals"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["finals", b"finals", "warnings", b"warnings"]) -> None: ...
 
 global___GetFinalsResponse = GetFinalsResponse
 

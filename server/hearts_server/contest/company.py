@@ -1,8 +1,8 @@
 """The uploads that one node has loaded for finals."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Callable, Collection
+from contextlib import suppress
 
 from hearts_server.errors import Unavailable
 from hearts_server.hosting.lodging import MOST_GAMES, Lodging
@@ -14,7 +14,6 @@ from hearts_server.referee.held_session import HeldSession
 from hearts_server.system.lifetime import Background
 
 _FAILURES_TO_GIVE_UP = 3
-_OUTAGE_SECONDS = 1.0
 
 
 class _Engagement(Lodging):
@@ -34,6 +33,7 @@ class _Engagement(Lodging):
     async def _use(self, tenant: Tenant) -> None:
         self._tenant, self.session = tenant, tenant.session
         while self.session is not None:
+            self.session.complaints = self._log
             self.session.limit(in_all=MOST_GAMES)
             if self.session.games_started >= MOST_GAMES:
                 tenant.dismiss()
@@ -70,11 +70,12 @@ class Company:
         return {version for version, failures in self._failures.items() if failures >= _FAILURES_TO_GIVE_UP}
 
     def forgive(self) -> None:
+        self._premises.failing -= self._failures.keys()
         self._failures.clear()
 
     def gather(self, versions: Collection[str], needed: Collection[str]) -> bool:
         """Loads them all, in place of idle ones that are not `needed`, or else none. Returns whether it did."""
-        places = max(self._premises.capacity[1], self._floor.ladder.terms.rules.players)
+        places = max(self._premises.places, self._floor.ladder.terms.rules.players)
         lacking = [version for version in versions if version not in self._engaged]
         idle = [
             version
@@ -99,15 +100,14 @@ class Company:
             engagement.end()
 
     async def _see_through(self, version: str, engagement: _Engagement) -> None:
-        try:
+        with suppress(Unavailable):
             await engagement.run(self._on_change)
-        except Unavailable:
-            await asyncio.sleep(_OUTAGE_SECONDS)
-        else:
             if engagement.session is not None and engagement.session.games_started:
                 del self._failures[version]
+                self._premises.failing.discard(version)
             elif engagement.is_wanted:
                 self._failures[version] += 1
+                self._premises.failing |= self.given_up
         if self._engaged.get(version) is engagement:
             del self._engaged[version]
         self._on_change()

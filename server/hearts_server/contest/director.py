@@ -19,10 +19,12 @@ from hearts_arena.records import Incident, SeatRecord
 from hearts_arena.rules.cards import Card
 from hearts_server.contest.casting import Casting, Mask
 from hearts_server.contest.company import Company
+from hearts_server.contest.obstacles import failing_everywhere, gathering_place
 from hearts_server.contest.schedule import all_tables
 from hearts_server.errors import Unavailable
 from hearts_server.hosting.premises import Premises
 from hearts_server.ladder.arena import Arena
+from hearts_server.ladder.cluster import Cluster
 from hearts_server.ladder.floor import Floor
 from hearts_server.model import Schedule, VersionKind
 from hearts_server.referee.session import Session
@@ -59,12 +61,20 @@ class Director:
     """`floor` is that of the finals. Remote entries connect to `parent`."""
 
     def __init__(
-        self, floor: Floor, parent: Floor, schedule: Schedule, arena: Arena, premises: Premises, tasks: Background
+        self,
+        floor: Floor,
+        parent: Floor,
+        schedule: Schedule,
+        arena: Arena,
+        cluster: Cluster,
+        premises: Premises,
+        tasks: Background,
     ) -> None:
         assert floor.ladder.finals is not None
         self._floor = floor
         self._parent = parent
         self._arena = arena
+        self._cluster = cluster
         self._premises = premises
         self._tasks = tasks
         self._now = arena.referee.clock.now
@@ -95,8 +105,10 @@ class Director:
                 break
             if self._now() - refreshed >= _REFRESH_SECONDS:
                 refreshed = self._now()
-                with suppress(Unavailable):
+                try:
                     await self._refresh()
+                except Unavailable:
+                    self._wait_anew()
             if self._floor.games_to_start:
                 self._start_games()
                 self._load_uploads()
@@ -106,6 +118,7 @@ class Director:
                 async with asyncio.timeout(_LOOK_SECONDS):
                     await self._news.wait()
         self._company.dismiss_all()
+        self._company.forgive()
         return not self._unplayed
 
     @property
@@ -114,6 +127,11 @@ class Director:
 
     def _mask(self, versions: Collection[str]) -> Mask:
         return np.array([version in versions for version in self._versions])
+
+    def _wait_anew(self) -> None:
+        """No bot can connect while Redis is away, so that time is held against none."""
+        self._began = self._moved_at = self._now()
+        self._absent_since, self._forfeiting = {}, set()
 
     async def _refresh(self) -> None:
         own = set(self._own_slots)
@@ -124,7 +142,7 @@ class Director:
             self._moved_at, self._unplayed = self._now(), int(unplayed.sum())
         here = {session.identity.version_id for session in self._parent.sessions if session.online}
         absent = self._note_absences(here, unplayed)
-        hosted = self._of_kind[VersionKind.UPLOADED] if self._premises.capacity[0] else set()
+        hosted = self._of_kind[VersionKind.UPLOADED] - self._company.given_up if self._premises.places else set()
         present = (self._of_kind[VersionKind.HOUSE] | hosted | here) - absent
         unplayed[[*slots.running, *own, *self._own_slots]] = False
         self._casting.offer(unplayed & self._casting.games_among(self._mask(present | self._forfeiting)))
@@ -132,10 +150,12 @@ class Director:
     def _note_absences(self, here: set[str], unplayed: Mask) -> set[str]:
         """Returns who is absent, and decides which of them have been waited for long enough."""
         now, remote = self._now(), self._of_kind[VersionKind.REMOTE]
-        if here and now - self._moved_at > self._wait_seconds + _GATHERING_SECONDS:
+        nodes = self._cluster.reports
+        is_stuck = now - self._moved_at > self._wait_seconds + _GATHERING_SECONDS
+        if is_stuck and gathering_place(nodes, self._parent.ladder) == self._arena.lease.node:
             self._strays |= self._parent.versions_elsewhere
         absent = remote - here - (self._parent.versions_elsewhere - self._strays)
-        absent |= self._company.given_up | self._floor.scoreboard.directory.excluded
+        absent |= failing_everywhere(nodes).intersection(self._versions) | self._floor.scoreboard.directory.excluded
         self._absent_since = {version: self._absent_since.get(version, now) for version in absent}
         if (unplayed & self._casting.games_among(~self._mask(absent))).any():
             self._stalled_since = math.inf

@@ -11,6 +11,7 @@ from hearts_server.contest.director import Director
 from hearts_server.errors import NotFound, NotPossible, Unavailable
 from hearts_server.hosting.premises import Premises
 from hearts_server.ladder.arena import Arena
+from hearts_server.ladder.cluster import Cluster
 from hearts_server.ladder.floor import Floor
 from hearts_server.model import Finals, Ladder
 from hearts_server.store.store import Store
@@ -97,8 +98,9 @@ async def _unpause(store: Store, finals: Ladder) -> None:
 
 
 class Steward:
-    def __init__(self, arena: Arena, premises: Premises, tasks: Background) -> None:
+    def __init__(self, arena: Arena, cluster: Cluster, premises: Premises, tasks: Background) -> None:
         self._arena = arena
+        self._cluster = cluster
         self._premises = premises
         self._tasks = tasks
         self._directed: set[str] = set()
@@ -119,7 +121,8 @@ class Steward:
         with suppress(Unavailable):
             floor = await arena.floor(parent.running_finals)
             schedule = await arena.store.finals.schedule(floor.ladder.id)
-            director = Director(floor, await arena.floor(parent.name), schedule, arena, self._premises, self._tasks)
+            home = await arena.floor(parent.name)
+            director = Director(floor, home, schedule, arena, self._cluster, self._premises, self._tasks)
             if await director.run():
                 _log.info("finals ended", extra={"ladder": floor.ladder.name})
             await _unpause(arena.store, floor.ladder)

@@ -13,6 +13,7 @@ from hearts_arena.errors import UserError
 from hearts_arena.text import MAX_NAME, count, folded
 from hearts_server.contest.entries import best_of_each, costs_of
 from hearts_server.contest.length import Machines, finals_seconds
+from hearts_server.contest.obstacles import NO_HOST, hosts_among, obstacles
 from hearts_server.contest.schedule import first_tables
 from hearts_server.contest.settings import checked_ladder_name
 from hearts_server.errors import Conflict, NotPossible
@@ -72,16 +73,19 @@ async def plan_finals(store: Store, floor: Floor, nodes: Sequence[NodeStatus], w
         raise NotPossible(f"{parent.name} holds finals itself: name the ladder {parent.finals.of}")
     if parent.running_finals:
         raise NotPossible(f"the finals {parent.running_finals} are running: wait for them, or cancel them")
+    on_trial = sum(node.hosting.on_trial.get(parent.id, 0) for node in nodes)
+    if on_trial and _last_deadline(parent) <= time.time():
+        raise NotPossible(f"the trials of {count(on_trial, 'upload')} from before the deadline go on: try again soon")
     entries = [directory.versions[row.version_id] for row in best_of_each(board).values()]
     if not entries:
         raise NotPossible(f"the ladder {parent.name} has no bots for finals")
     versions = [*entries, *directory.house.values()]
     versions += [directory.house[ANCHOR]] * (players - len(versions))
 
-    hosts = [node for node in nodes if node.upload_cores and not node.draining]
-    if not hosts and any(entry.kind is VersionKind.UPLOADED for entry in entries):
-        raise NotPossible("some entries are uploads, and no node runs uploads now: see `hearts admin status`")
-    machines = Machines(sum(n.upload_cores for n in hosts), min((n.upload_places for n in hosts), default=0))
+    hosts, kinds = [node.hosting for node in hosts_among(nodes)], {entry.kind for entry in entries}
+    if not hosts and VersionKind.UPLOADED in kinds:
+        raise NotPossible(NO_HOST)
+    machines = Machines(sum(host.cores for host in hosts), min((host.places for host in hosts), default=0))
     costs = costs_of(floor, [version.id for version in versions], start_seconds)
     sizes = range(players, min(MOST_GAMES_EACH + players, players * MOST_GAMES // len(versions) + 1), players)
 
@@ -97,7 +101,7 @@ async def plan_finals(store: Store, floor: Floor, nodes: Sequence[NodeStatus], w
         estimated_seconds=seconds(games_each),
         started=time.time(),
     )
-    warnings = _warnings(floor, entries)
+    warnings = obstacles(nodes, parent, kinds) + _warnings(floor, entries)
     if wishes.hours is not None and finals.estimated_seconds > wishes.hours * 3600:
         warnings.append(f"Even the shortest finals take about {about(finals.estimated_seconds)}")
     ladder = replace(
@@ -123,9 +127,14 @@ def _name_for(parent: Ladder, wanted: str, ladders: Sequence[Ladder]) -> str:
     return name if wanted else next(each for each in usual if folded(each) not in taken)
 
 
+def _last_deadline(ladder: Ladder) -> float:
+    deadline = ladder.deadline
+    return math.inf if deadline is None else max([deadline.at, *deadline.extensions.values()])
+
+
 def _warnings(floor: Floor, entries: Sequence[Version]) -> list[str]:
     warnings, deadline = [], floor.ladder.deadline
-    if deadline is not None and (last := max([deadline.at, *deadline.extensions.values()])) > time.time():
+    if deadline is not None and (last := int(_last_deadline(floor.ladder))) > time.time():
         warnings.append(f"Bots may still be entered until {moment_in(last, deadline.zone)}, and will miss these finals")
     if unmeasured := sum(entry.id not in floor.scoreboard.tally.totals for entry in entries):
         warnings.append(f"The length is partly a guess, with no game yet to measure {count(unmeasured, 'bot')} by")

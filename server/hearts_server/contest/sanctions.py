@@ -20,9 +20,14 @@ async def ban(arena: Arena, owner: Owner, is_banned: bool) -> Owner:
 
 async def disqualify(arena: Arena, floor: Floor, bot: Bot, is_disqualified: bool) -> None:
     """On a ladder and all its finals, whichever of them `floor` is."""
-    parent = floor.ladder.finals.of if floor.ladder.finals else floor.ladder.name
+    parent = await arena.floor(floor.ladder.finals.of) if floor.ladder.finals else floor
+
+    async def mark(on: Floor) -> None:
+        await arena.store.ladders.mark(on.ladder.id, bot.id, "disqualified", is_disqualified)
+        await on.scoreboard.catch_up()
+
+    await mark(parent)  # First, so that finals which start meanwhile either see the mark or are listed below.
     for ladder in await arena.store.ladders.all():
-        if parent == (ladder.finals.of if ladder.finals else ladder.name):
-            await arena.store.ladders.mark(ladder.id, bot.id, "disqualified", is_disqualified)
-            await (await arena.floor(ladder.name)).scoreboard.catch_up()
+        if ladder.finals is not None and ladder.finals.of == parent.ladder.name:
+            await mark(await arena.floor(ladder.name))
     _log.info("bot disqualified" if is_disqualified else "disqualification lifted", extra={"bot": bot.name})

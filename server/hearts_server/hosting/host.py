@@ -57,7 +57,7 @@ class Host:
             await self._premises.provisions()
         except NotPossible:
             return
-        places = self._premises.capacity[1]
+        places = self._premises.places
         while not self._is_closed:
             self._news.clear()
             with suppress(Unavailable):

@@ -3,15 +3,16 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from hearts_arena.errors import UserError
 from hearts_arena.loading.archive import MAX_PACKED_BYTES, TOO_LARGE_PACKED
 from hearts_arena.loading.source import BotSource, from_archive
 from hearts_arena.records import SeatRecord
-from hearts_server.errors import OverLimit, Unavailable
+from hearts_server.errors import OverLimit
 from hearts_server.hosting.command import check_program
 from hearts_server.hosting.premises import Premises
 from hearts_server.hosting.trial import Refusal, play_trial
@@ -41,6 +42,7 @@ class Intake:
         self._premises = premises
         self._trials = asyncio.Semaphore(_TRIALS_PER_CORE * len(premises.cores))
         self._underway: Counter[str] = Counter()
+        self._lines: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def submit(self, floor: Floor, owner: Owner, submission: Submission) -> Entry | Refusal:
         name, ladder = checked_bot_name(submission.bot), floor.ladder
@@ -52,24 +54,36 @@ class Intake:
             raise OverLimit(f"a bot's parameters have at most {MAX_PARAMS:,} characters in all")
         with self._counted(owner):
             await self._store.uploads.count_attempt(ladder, owner.id)
-            async with self._premises.workspace.room() as (archive, folder):
+            async with self._premises.room() as (archive, folder):
                 await _receive(submission, archive)
                 entrance = await self._entrance(floor, owner)  # Its last byte counts, and not the queue for a trial.
-                async with self._trials:
-                    source, label = await _unpacked(submission, name, archive, folder)
-                    # This also finds any quota that would refuse it, before the trial.
-                    with suppress(ArchiveMissing):
-                        return await entrance.enter(name, VersionKind.UPLOADED, label)
-                    identity, opponent = SeatRecord(name, label, owner.public_name), floor.house_player(ANCHOR)
-                    if refusal := await play_trial(self._premises, source, identity, ladder.terms, opponent):
-                        return refusal
-                async with self._store.uploads.staged(ladder.id, archive, submission.script, submission.params) as it:
-                    return await entrance.enter(name, VersionKind.UPLOADED, label, it)
+                async with self._in_line(ladder.id, owner):
+                    async with self._trials:
+                        source, label = await _unpacked(submission, name, archive, folder)
+                        # This also finds any quota that would refuse it, before the trial.
+                        with suppress(ArchiveMissing):
+                            return await entrance.enter(name, VersionKind.UPLOADED, label)
+                        identity, opponent = SeatRecord(name, label, owner.public_name), floor.house_player(ANCHOR)
+                        if refusal := await play_trial(self._premises, source, identity, ladder.terms, opponent):
+                            return refusal
+                    uploads = self._store.uploads
+                    async with uploads.staged(ladder.id, archive, submission.script, submission.params) as staged:
+                        return await entrance.enter(name, VersionKind.UPLOADED, label, staged)
 
     async def _entrance(self, floor: Floor, owner: Owner) -> Entrance:
         entrance = await Entrance.now(self._store, floor.ladder, owner.id)
         entrance.require_open(VersionKind.UPLOADED)
         return entrance
+
+    @asynccontextmanager
+    async def _in_line(self, ladder_id: str, owner: Owner) -> AsyncIterator[None]:
+        """An owner's uploads enter in the order of their arrival, so that the last is the one left active."""
+        self._premises.on_trial[ladder_id] += 1
+        try:
+            async with self._lines.setdefault(owner.id, asyncio.Lock()):
+                yield
+        finally:
+            self._premises.on_trial -= Counter([ladder_id])
 
     @contextmanager
     def _counted(self, owner: Owner) -> Iterator[None]:
@@ -84,15 +98,12 @@ class Intake:
 
 async def _receive(submission: Submission, archive: Path) -> None:
     received = 0
-    try:
-        with archive.open("wb") as file:
-            async for chunk in submission.chunks:
-                received += len(chunk)
-                if received > submission.size:
-                    raise UserError(f"the upload is longer than the {submission.size:,} bytes that its header gave")
-                file.write(chunk)
-    except OSError as error:
-        raise Unavailable(f"the server cannot store the upload: {error.strerror}") from None
+    with archive.open("wb") as file:
+        async for chunk in submission.chunks:
+            received += len(chunk)
+            if received > submission.size:
+                raise UserError(f"the upload is longer than the {submission.size:,} bytes that its header gave")
+            file.write(chunk)
     if received < submission.size:
         raise UserError(f"the upload ended after {received:,} of its {submission.size:,} bytes: submit it again")
 

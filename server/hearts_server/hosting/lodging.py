@@ -20,6 +20,7 @@ MOST_GAMES = 500  # Of one run. A fresh start then frees what the bot has leaked
 _STEP_SECONDS = 0.1
 _STEPS_PER_LOG = 10
 _LAST_WORDS = 2000
+_OUTAGE_SECONDS = 1.0
 
 
 class Lodging(ABC):
@@ -47,20 +48,11 @@ class Lodging(ABC):
         """Returns whether the bot failed, and then its log says how. Raises `Unavailable` if the platform did."""
         identity, ladder_id = self._admission.identity, self._floor.ladder.id
         try:
-            async with self._premises.workspace.room() as (archive, folder):
-                began = time.monotonic()
-                upload = await self._uploads.fetch(ladder_id, identity.version_id, archive)
-                source = await asyncio.to_thread(
-                    from_archive, archive, folder, identity.bot, upload.params, upload.script
-                )
-                unpacking = time.monotonic() - began
-                async with self._premises.lodge(source, self._admission, on_change) as tenant:
-                    while tenant.session is None and await self._step(tenant):
-                        pass
-                    await self._use(tenant)
+            tenant, unpacking = await self._run(on_change)
         except Unavailable:
+            await asyncio.sleep(_OUTAGE_SECONDS)
             raise
-        except (UserError, OSError) as error:
+        except UserError as error:
             self._log.trouble("", f"The server could not start the bot: {error}. It tries again later.")
             return True
         self._keep_output(tenant, last=True)
@@ -71,6 +63,25 @@ class Lodging(ABC):
         last_words = f" Its last output:\n{tenant.output.tail[-_LAST_WORDS:]}" if tenant.output.tail else ""
         self._log.trouble("", f"The bot was stopped, and starts again later: {tenant.failure}.{last_words}")
         return True
+
+    async def _run(self, on_change: Callable[[Session], None]) -> tuple[Tenant, float]:
+        """Returns the bot once it has stopped, and the seconds that its files took."""
+        identity, premises = self._admission.identity, self._premises
+        async with premises.room() as (archive, folder):
+            began = time.monotonic()
+            upload = await self._uploads.fetch(self._floor.ladder.id, identity.version_id, archive)
+            try:
+                source = await asyncio.to_thread(
+                    from_archive, archive, folder, identity.bot, upload.params, upload.script
+                )
+            except UserError as error:  # The same bytes were unpacked for its trial.
+                raise premises.troubled(f"an archive was whole, and yet {error}") from None
+            unpacking = time.monotonic() - began
+            async with premises.lodge(source, self._admission, on_change) as tenant:
+                while tenant.session is None and await self._step(tenant):
+                    pass
+                await self._use(tenant)
+        return tenant, unpacking
 
     async def _step(self, tenant: Tenant) -> bool:
         """Lets a moment pass, and returns whether the bot is still running."""

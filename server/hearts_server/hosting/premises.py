@@ -7,6 +7,7 @@ import logging
 import os
 import secrets
 import sys
+from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -14,7 +15,7 @@ from pathlib import Path
 
 from hearts_arena.loading.source import BotSource
 from hearts_arena.v1 import referee_pb2 as pb
-from hearts_server.errors import Forbidden, NotPossible, Unauthenticated
+from hearts_server.errors import Forbidden, NotPossible, Unauthenticated, Unavailable
 from hearts_server.hosting.command import command_of
 from hearts_server.hosting.cores import Core
 from hearts_server.hosting.limits import HostingOptions
@@ -22,6 +23,7 @@ from hearts_server.hosting.sandbox import DOOR_FOLDER, Sandbox
 from hearts_server.hosting.selftest import Provisions, try_sandbox
 from hearts_server.hosting.tenant import Tenant
 from hearts_server.hosting.workspace import SOCKET, Workspace
+from hearts_server.model import HostingStatus
 from hearts_server.referee.held_session import HeldSession
 from hearts_server.referee.referee import Referee
 from hearts_server.referee.session import Admission, Session
@@ -47,6 +49,9 @@ class Premises:
         cpus = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else [0]
         cpus, (worker, workers) = cpus[-(options.cores or len(cpus)) :], options.share
         self.cores = [Core(cpu, referee.clock.now) for cpu in cpus[worker % len(cpus) :: workers]]
+        self.on_trial: Counter[str] = Counter()
+        self.failing: set[str] = set()
+        self._trouble = ""
         self._private_file = private_file
         self._tested = asyncio.Event()
         self._outcome: tuple[Sandbox, Provisions] | str = ""
@@ -60,14 +65,26 @@ class Premises:
         return self.options.is_wanted and not (self._tested.is_set() and isinstance(self._outcome, str))
 
     @property
-    def capacity(self) -> tuple[int, int]:
-        """Its cores, and its places: enough to mix the tables, and as far as may be no more than fit in memory."""
+    def places(self) -> int:
+        """Enough to mix the tables, and as far as may be no more than fit in memory. 0 if it hosts no uploads."""
         if not self.is_open or sys.platform != "linux":
-            return 0, 0
+            return 0
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * _SHARE_OF_MEMORY
         wanted = max(_USUAL_PLACES, _PLACES_PER_CORE * len(self.cores))
         usual = max(_FEWEST_PLACES, min(wanted, int(memory // self.options.memory_bytes)))
-        return len(self.cores), self.options.bots_at_once or usual
+        return self.options.bots_at_once or usual
+
+    @property
+    def status(self) -> HostingStatus:
+        cores = len(self.cores) if self.places else 0
+        return HostingStatus(cores, self.places, self._trouble, dict(self.on_trial), sorted(self.failing))
+
+    def troubled(self, cause: str) -> Unavailable:
+        """Notes that the machine could not start an upload, which is no bot's fault, and returns the error for that."""
+        if cause != self._trouble:
+            _log.error("This node cannot start uploads: %s", cause)
+        self._trouble = cause
+        return Unavailable(f"the server cannot start uploads just now: {cause}")
 
     async def provisions(self) -> Provisions:
         """Waits for the test of the sandbox, and raises `NotPossible` if that failed."""
@@ -88,10 +105,22 @@ class Premises:
                 core.review()
 
     @asynccontextmanager
+    async def room(self) -> AsyncIterator[tuple[Path, Path]]:
+        """One of the workspace's. An `OSError` within the block is the machine's trouble."""
+        try:
+            async with self.workspace.room() as paths:
+                yield paths
+        except OSError as error:
+            raise self.troubled(error.strerror or str(error)) from None
+
+    @asynccontextmanager
     async def lodge(
         self, source: BotSource, admission: Admission, on_change: Callable[[Session], None]
     ) -> AsyncIterator[Tenant]:
-        """Runs an unpacked bot until the block ends. `on_change` hears of its session as a lobby would."""
+        """Runs an unpacked bot until the block ends. `on_change` hears of its session as a lobby would.
+
+        Raises `Unavailable` at the end if its process could not be made.
+        """
         sandbox, _ = await self._ready()
         folder, token = source.folder, secrets.token_hex(20)
         assert folder is not None
@@ -118,6 +147,8 @@ class Premises:
             if not self._tenants:
                 self._is_occupied.clear()
             await tenant.end()
+        if tenant.launch_error is not None:
+            raise self.troubled(tenant.launch_error)
 
     def evict_all(self) -> None:
         """A stopped bot cannot answer the goodbye for which a gRPC server waits."""
@@ -134,6 +165,7 @@ class Premises:
 
     def changed(self, session: Session) -> None:
         assert isinstance(session, HeldSession)
+        self._trouble = ""
         for tenant in self._tenants.values():
             if tenant.admission is session.admission:
                 tenant.connected(session, self.referee.clock.now())

@@ -49,6 +49,7 @@ class Tenant:
         self.output = Output()
         self.over = asyncio.Event()
         self.failure: str | None = None
+        self.launch_error: str | None = None
         self.start_took = 0.0
         self._core = core
         self._launch = launch
@@ -144,7 +145,8 @@ class Tenant:
             try:
                 self._process = self._launch()
             except OSError as error:
-                self.stop(f"the server could not start it: {error.strerror}")
+                self.launch_error = error.strerror or str(error)
+                self.stop(None)
         elif self._is_paused:
             self._is_paused = False
             self._process.resume()

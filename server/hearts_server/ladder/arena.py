@@ -30,10 +30,10 @@ _REVOCATION_SECONDS = 0.5
 STREAMS_PER_OWNER = 64
 
 
-def link_key_of(ladder: Ladder, among: list[Ladder]) -> str:
-    """Empty for a public ladder. Finals follow the ladder that their entries come from."""
-    name = ladder.finals.of if ladder.finals else ladder.name
-    return next(each.link_key for each in among if each.name == name)
+def link_keys(ladders: list[Ladder]) -> dict[str, str]:
+    """By name, and empty for a public ladder. Finals follow the ladder that their entries come from."""
+    own = {ladder.name: ladder.link_key for ladder in ladders}
+    return {ladder.name: own[ladder.finals.of if ladder.finals else ladder.name] for ladder in ladders}
 
 
 class Arena:
@@ -90,8 +90,7 @@ class Arena:
         key = folded(name[:256]) or DEFAULT_LADDER
         if key not in self._floors:
             if (ladder := await self.store.ladders.named(key)) is None:
-                ladders = await self.store.ladders.all()
-                known = ", ".join(each.name for each in ladders if not link_key_of(each, ladders))
+                known = ", ".join(each for each, link in link_keys(await self.store.ladders.all()).items() if not link)
                 raise NotFound(f"there is no ladder {name[:64]!r} on this server" + (known and f", which has: {known}"))
             async with self._opening:
                 if key not in self._floors:

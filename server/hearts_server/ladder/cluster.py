@@ -11,7 +11,7 @@ from typing import Protocol
 from hearts_server.errors import Unavailable
 from hearts_server.ladder.arena import Arena
 from hearts_server.ladder.floor import Floor
-from hearts_server.model import LadderLoad, NodeStatus
+from hearts_server.model import HostingStatus, LadderLoad, NodeStatus
 from hearts_server.placement import Place, departures, homes
 from hearts_server.referee.session import Session
 
@@ -26,8 +26,7 @@ _log = logging.getLogger(__name__)
 
 class Hosting(Protocol):
     @property
-    def capacity(self) -> tuple[int, int]:
-        """The cores on which uploads think here, and how many are loaded at once. Both are 0 if it hosts none."""
+    def status(self) -> HostingStatus: ...
 
 
 class Cluster:
@@ -49,18 +48,20 @@ class Cluster:
         """Whether a new bot could play here."""
         return not self.is_draining and self._arena.lease.is_held
 
+    @property
+    def reports(self) -> list[NodeStatus]:
+        """This node's as it is now, and the others' latest."""
+        return [self.status(), *(node for node in self.nodes if node.id != self._arena.lease.node)]
+
     def status(self) -> NodeStatus:
         arena = self._arena
         loads = {floor.ladder.id: _load(_remote(floor)) for floor in arena.floors}
-        cores, places = self._hosting.capacity
         return NodeStatus(
             id=arena.lease.node,
             beat=self._beats,
             address=self.address,
             draining=self.is_draining,
-            hosts_uploads=cores > 0,
-            upload_cores=cores,
-            upload_places=places,
+            hosting=self._hosting.status,
             bots=sum(session.outbox is not None for session in arena.referee.sessions),
             tables=len(arena.referee.tables),
             unsettled=arena.settler.waiting,
@@ -112,13 +113,13 @@ class Cluster:
 
     def _place(self, floor: Floor) -> None:
         ladder, now = floor.ladder, self._arena.referee.clock.now()
-        everywhere = [node.ladders.get(ladder.id, LadderLoad(0, 0)) for node in self.nodes]
+        everywhere = [node.load_on(ladder.id) for node in self.nodes]
         recent = self._loads[ladder.id]
         recent.append(LadderLoad(sum(load.bots for load in everywhere), sum(load.seats for load in everywhere)))
         bots, seats = map(max, zip(*recent, strict=True))
         # Nodes behind one address are one place, since a bot cannot choose between them.
         places = {
-            node.address: Place(node.address, node.hosts_uploads, node.ladders.get(ladder.id, LadderLoad(0, 0)).bots)
+            node.address: Place(node.address, node.hosts_uploads, node.load_on(ladder.id).bots)
             for node in self._open_nodes()
             if not (self.is_draining and node.id == self._arena.lease.node)
         }

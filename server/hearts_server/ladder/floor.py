@@ -78,6 +78,11 @@ class Floor:
     def connected_versions(self) -> set[str]:
         return {session.identity.version_id for session in self._room.entrants if session.outbox is not None}
 
+    @property
+    def versions_anywhere(self) -> set[str]:
+        """Those that are connected to any node."""
+        return self.connected_versions | self.versions_elsewhere
+
     def house_player(self, name: str) -> Player:
         directory = self.scoreboard.directory
         return self._house.player(directory.seat_of(directory.house[name].id))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hearts_server.errors import NotFound, Unauthenticated
 from hearts_server.ladder import reports
-from hearts_server.ladder.arena import Arena, link_key_of
+from hearts_server.ladder.arena import Arena, link_keys
 from hearts_server.ladder.floor import Floor
 from hearts_server.model import Ladder
 from hearts_server.rating.results import Result
@@ -24,7 +24,8 @@ class Gallery:
         ladders, has_account = await self.arena.store.ladders.all(), False
         if self.token and any(ladder.link_key for ladder in ladders):
             has_account = bool(await self.arena.accounts.identify(self.token))
-        return [ladder for ladder in ladders if has_account or self._opens(link_key_of(ladder, ladders))]
+        keys = link_keys(ladders)
+        return [ladder for ladder in ladders if has_account or self._opens(keys[ladder.name])]
 
     async def link_key(self, floor: Floor) -> str:
         finals = floor.ladder.finals

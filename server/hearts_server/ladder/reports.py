@@ -23,7 +23,7 @@ MOST_OPPONENTS = 100
 
 def online_among(floor: Floor, rows: Sequence[Standing]) -> tuple[bool, ...]:
     """The server runs house bots and uploads itself, so those are always there."""
-    connected, versions = floor.connected_versions | floor.versions_elsewhere, floor.scoreboard.directory.versions
+    connected, versions = floor.versions_anywhere, floor.scoreboard.directory.versions
     return tuple(row.version_id in connected or versions[row.version_id].kind != VersionKind.REMOTE for row in rows)
 
 

@@ -95,7 +95,7 @@ class Scoreboard:
         """Returns once the standings hold every game settled so far, in their fit too."""
         await self.read()
         if self._fitting is not None:
-            await self._fitting
+            await asyncio.shield(self._fitting)  # A caller may be cancelled, and the fit is not its own.
         await self._fit()
 
     async def run(self) -> None:

@@ -9,8 +9,9 @@ from hearts_arena.v1 import admin_pb2 as pb
 from hearts_arena.v1 import ladder_pb2
 from hearts_arena.v1.admin_pb2_grpc import add_AdminServiceServicer_to_server
 from hearts_server.contest import settings
+from hearts_server.contest.obstacles import troubles
 from hearts_server.ladder.accounts import new_token
-from hearts_server.ladder.arena import Arena, link_key_of
+from hearts_server.ladder.arena import Arena, link_keys
 from hearts_server.ladder.cluster import Cluster
 from hearts_server.ladder.rebuild import rebuild
 from hearts_server.model import Ladder, Owner
@@ -72,7 +73,7 @@ class AdminService:
             redis_version=redis.version,
             redis_bytes=redis.used_bytes,
             redis_replicas=redis.replicas,
-            warnings=redis.warnings,
+            warnings=[*redis.warnings, *troubles(nodes)],
             address=self._address(),
         )
 
@@ -104,9 +105,9 @@ class AdminService:
 
     async def _messages(self, ladders: Sequence[Ladder]) -> list[ladder_pb2.Ladder]:
         store = self._arena.store
-        among = await store.ladders.all()
+        keys = link_keys(await store.ladders.all())
         return [
-            ladder_message(ladder, await store.games.count(ladder.id), self._site, link_key_of(ladder, among))
+            ladder_message(ladder, await store.games.count(ladder.id), self._site, keys[ladder.name])
             for ladder in ladders
         ]
 

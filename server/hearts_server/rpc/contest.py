@@ -11,6 +11,7 @@ from hearts_arena.v1 import contest_pb2 as pb
 from hearts_arena.v1.contest_pb2_grpc import add_ContestServiceServicer_to_server
 from hearts_server.contest import finals, sanctions, settings
 from hearts_server.contest.grades import Grade, Grades, compared, grades_of
+from hearts_server.contest.obstacles import failing_everywhere, obstacles
 from hearts_server.contest.planning import USUAL_WAIT_SECONDS, Wishes, plan_finals
 from hearts_server.contest.roster import Row, load_roster
 from hearts_server.ladder.accounts import new_join_code
@@ -134,7 +135,12 @@ class ContestService:
     @refusing
     async def GetFinals(self, request: pb.GetFinalsRequest, context: Context) -> pb.GetFinalsResponse:
         progress = await finals.latest_finals(self._arena, await self._floor(request.ladder, context))
-        return pb.GetFinalsResponse(finals=await self._progress(progress))
+        response = pb.GetFinalsResponse(finals=await self._progress(progress))
+        if progress.state is finals.State.RUNNING:
+            kinds = {version.kind for version in progress.floor.scoreboard.directory.versions.values()}
+            parent = await self._arena.floor(progress.finals.of)
+            response.warnings.extend(obstacles(self._cluster.reports, parent.ladder, kinds))
+        return response
 
     @refusing
     async def CancelFinals(self, request: pb.CancelFinalsRequest, context: Context) -> pb.CancelFinalsResponse:
@@ -168,7 +174,7 @@ class ContestService:
     ) -> pb.Finals:
         assert ladder.finals is not None
         owners, parent = await self._accounts.owners(), await self._arena.floor(ladder.finals.of)
-        connected = parent.connected_versions | parent.versions_elsewhere
+        connected, failing = parent.versions_anywhere, failing_everywhere(self._cluster.reports)
         is_over = state in (finals.State.ENDED, finals.State.CANCELLED)
         finalists = [
             pb.Finalist(
@@ -176,7 +182,8 @@ class ContestService:
                 bot=bot.name,
                 version_number=version.number,
                 kind=kind_message(version.kind),
-                absent=version.kind is VersionKind.REMOTE and version.id not in connected and not is_over,
+                absent=not is_over
+                and (version.id not in connected if version.kind is VersionKind.REMOTE else version.id in failing),
                 missed=totals.get(version.id, Totals()).missed,
             )
             for bot, version in entrants

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from hearts_arena.rules.variants import Rules
@@ -180,6 +180,7 @@ def ladder_text(ladder: Ladder) -> str:
     return json.dumps(asdict(ladder))
 
 
+@lru_cache(maxsize=2048)  # Every node reads all the ladders each second.
 def ladder_from(stored: bytes) -> Ladder:
     data = json.loads(stored)
     rules, clock = data["terms"]["rules"], data["terms"]["clock"]

@@ -1,11 +1,11 @@
 """How the nodes find each other, and what they can tell of Redis itself."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from hearts_server.model import LadderLoad, NodeStatus
+from hearts_server.model import HostingStatus, LadderLoad, NodeStatus
 from hearts_server.store.database import Database
 
 
@@ -63,7 +63,11 @@ class NodeStore:
 
 
 def _status(data: dict[str, Any]) -> NodeStatus:
+    loads = {key: LadderLoad(*load[:2]) for key, load in data["ladders"].items()}
+    hosting = HostingStatus(**_known(data["hosting"], HostingStatus.__dataclass_fields__))
+    return NodeStatus(**_known(data | {"ladders": loads, "hosting": hosting}, NodeStatus.__dataclass_fields__))
+
+
+def _known(data: dict[str, Any], fields: Iterable[str]) -> dict[str, Any]:
     """Keys of a newer node are left out, so that a rolling upgrade works."""
-    known = {name: data[name] for name in NodeStatus.__dataclass_fields__ if name in data}
-    known["ladders"] = {key: LadderLoad(*load[:2]) for key, load in data["ladders"].items()}
-    return NodeStatus(**known)
+    return {name: data[name] for name in fields if name in data}

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from hearts_server.model import NodeStatus
+from hearts_server.model import HostingStatus, NodeStatus
 from tests.support.commands import descendants, hearts, hearts_json, is_alive, refusal, write_bot
 from tests.support.redis_servers import free_port
 from tests.support.streams import first_legal, silent
@@ -68,7 +68,7 @@ def test_bots_that_dial_different_nodes_meet_and_outlive_the_first(serve, proces
 
 async def test_no_bot_is_sent_to_a_node_that_died_just_before_this_one_started(store, start_node, bots):
     for number in range(20):
-        idle = {"draining": False, "hosts_uploads": True, "bots": 0, "tables": 0, "unsettled": 0, "ladders": {}}
+        idle = {"draining": False, "hosting": HostingStatus(1), "bots": 0, "tables": 0, "unsettled": 0, "ladders": {}}
         await store.nodes.exchange(NodeStatus(id=str(number), beat=7, address=f"127.0.0.1:{number + 1}", **idle), 60)
     async with start_node() as node:
         bot = await bots.join_and_connect(node.grpc, "ada")

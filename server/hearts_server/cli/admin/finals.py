@@ -1,6 +1,7 @@
 """`hearts admin finals`"""
 
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
 from typing import Annotated, Any
@@ -72,6 +73,7 @@ def start(endpoint: Endpoint, wishes: dict[str, Any], wait: _Wait = False, json:
 def status(endpoint: Endpoint, wait: _Wait = False, ladder: options.Ladder = "", json: options.Json = False) -> None:
     """Show how far a ladder's latest finals have come, and their standings once they have ended."""
     finals = _fetch(endpoint, "GetFinals", ladder)
+    _warn(finals["warnings"])
     _report(endpoint, _follow(endpoint, finals) if wait else finals, json)
 
 
@@ -87,20 +89,25 @@ def _ask(endpoint: Endpoint, wishes: dict[str, Any]) -> _Finals:
 
     with dial(endpoint) as remote:
         answer = remote.wait_for("Contest.StartFinals", **wishes)
-    for warning in answer.warnings:
+    _warn(answer.warnings)
+    return as_dict(answer.finals) | {"warnings": list(answer.warnings)}
+
+
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
         output.note(f"Warning: {warning}.")
-    return as_dict(answer.finals)
 
 
 def _fetch(endpoint: Endpoint, method: str, ladder: str) -> _Finals:
     from hearts_server.cli.remote import as_dict, call
 
-    return as_dict(call(endpoint, f"Contest.{method}", ladder=ladder).finals)
+    answer = as_dict(call(endpoint, f"Contest.{method}", ladder=ladder))
+    return {**answer["finals"], "warnings": answer.get("warnings", [])}
 
 
 def _follow(endpoint: Endpoint, finals: _Finals) -> _Finals:
     """It outlasts a restart of the server."""
-    trouble = ""
+    trouble, told = "", set(finals["warnings"])
     with suppress(KeyboardInterrupt), output.progress(finals["games"], "games") as advance:
         while finals["state"] == "running":
             absent = sum(each["absent"] for each in finals["finalists"])
@@ -111,6 +118,9 @@ def _follow(endpoint: Endpoint, finals: _Finals) -> _Finals:
             except UserError as error:
                 if not trouble:
                     output.note(trouble := f"Waiting for the server: {error}")
+            else:
+                _warn(each for each in finals["warnings"] if each not in told)
+                told = set(finals["warnings"])
     return finals
 
 
@@ -128,7 +138,9 @@ def _describe(finals: _Finals) -> None:
 
 def _name_absent(finals: _Finals) -> None:
     if absent := [each["owner"] for each in finals["finalists"] if each["absent"]]:
-        output.say(f"Not connected, so their games are put off to the end: {output.listed(absent, 50)}.")
+        output.say(
+            f"Not connected or not starting, so their games are put off to the end: {output.listed(absent, 50)}."
+        )
     for each in finals["finalists"]:
         if each["missed"]:
             output.say(

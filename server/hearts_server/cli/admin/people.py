@@ -161,5 +161,5 @@ def disqualify(
 
 def _outcome(word: str, undo: bool) -> str:
     if undo:
-        return f"no longer {word}, and the ratings have those games again"
+        return f"no longer {word}, and the ratings have those games again. Any games of finals that it missed are lost"
     return f"{word}, and the ratings have been fitted without those games. --undo lifts it"
