@@ -2,6 +2,7 @@
 const { randomUUID } = require("node:crypto");
 const fs = require("node:fs");
 const path = require("node:path");
+const { inspect } = require("node:util");
 
 let grpc, protoLoader;
 try {
@@ -9,7 +10,7 @@ try {
   protoLoader = require("@grpc/proto-loader");
 } catch (error) {
   if (error.code !== "MODULE_NOT_FOUND") throw error;
-  console.error(`This bot needs its packages: run "npm install" in ${__dirname}`);
+  console.error(`This bot needs its packages: run "npm install" in its folder, before any upload too.`);
   process.exit(1);
 }
 
@@ -19,6 +20,7 @@ const WORTH_RETRYING = [UNAVAILABLE, CANCELLED, INTERNAL, UNKNOWN];
 
 const rank = (card) => "23456789TJQKA".indexOf(card[0]) + 2;
 const suit = (card) => card[1];
+const signed = (number) => (number < 0 ? "" : "+") + number.toFixed(1);
 
 // On the wire the queen of spades is CARD_QS.
 const short = (cards) => cards.map((card) => card.slice("CARD_".length));
@@ -35,6 +37,9 @@ function answerTo(prompt, bot) {
   try {
     const view = viewOf(prompt);
     const cards = prompt.decision === "DECISION_PASS" ? bot.passCards(view) : [bot.play(view)];
+    if (!Array.isArray(cards) || !cards.every((card) => /^[2-9TJQKA][CDHS]$/.test(card))) {
+      throw new Error(`the answer was ${inspect(cards)}: return a card such as "QS", or an array of three for a pass`);
+    }
     return { ...answer, cards: cards.map((card) => `CARD_${card}`) };
   } catch (error) {
     console.error(error);
@@ -99,7 +104,7 @@ function run(bot) {
         else if (event.welcome) [failures, silenceSeconds] = [0, 3 * event.welcome.heartbeatSeconds];
         else if (event.move) address = event.move.address;
         else if (event[event.kind]?.message && !event.answerRefused) console.error(event[event.kind].message);
-        else if (event.rated) console.log(`Game ${event.rated.gameId}: Elo ${Math.round(event.rated.runningElo)}`);
+        else if (event.rated) console.log(`Game ${event.rated.gameId}: running Elo ${signed(event.rated.change)}`);
       }
       if (answers.length > 0) stream.write({ answers: { answers } });
       heard();

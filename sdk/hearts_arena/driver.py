@@ -131,4 +131,6 @@ def cards_in(answer: Any, passing: bool) -> tuple[Card, ...]:
         wanted = "pass_cards must return three cards" if passing else "play must return one card"
         if answer is None:
             raise IllegalMove(f"{wanted}, and returned None: is a `return` missing?") from None
+        if not passing and isinstance(answer, list | tuple | set):
+            raise IllegalMove(f"{wanted}, and returned a {type(answer).__name__}: return the card itself") from None
         raise IllegalMove(f"{wanted}: {error}") from None

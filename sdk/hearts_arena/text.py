@@ -40,3 +40,8 @@ def folded(name: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def sentence(text: str) -> str:
+    """With a full stop, unless it has its own ending."""
+    return text if text.endswith((".", "?", "!")) else f"{text}."

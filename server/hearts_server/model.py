@@ -121,6 +121,11 @@ class Ladder:
     finals: Finals | None = None
 
     @property
+    def parent_name(self) -> str:
+        """For finals, the name of the ladder that their entries come from. Otherwise its own."""
+        return self.finals.of if self.finals else self.name
+
+    @property
     def makes_matches(self) -> bool:
         return not self.running_finals and self.finals is None
 

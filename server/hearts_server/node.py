@@ -73,6 +73,7 @@ class Addresses:
     grpc: str
     web: str
     join_code: str
+    is_joinable: bool
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,8 @@ def run_node(options: NodeOptions, ready: Callable[[Addresses], None]) -> None:
 
     async def run(stop: Stop) -> None:
         async with running_node(options) as node:
-            ready(Addresses(node.grpc, node.web, await node.arena.accounts.join_code()))
+            joining = await node.arena.store.accounts.joining()
+            ready(Addresses(node.grpc, node.web, await node.arena.accounts.join_code(), joining.is_open))
             await stop.wait()
             if not stop.at_once.is_set():
                 async with background() as tasks:

@@ -26,7 +26,7 @@ def audit(site, resume_times):
 
     results = site.results()
     times_logged = Counter(result.game_id for result in results)
-    told = {game["id"] for bot in bots for run in bot.runs for game in run.json_lines}
+    told = {game["game_id"] for bot in bots for run in bot.runs for game in run.json_lines}
     problems += [f"game {game} was rated, and is lost" for game in told - times_logged.keys()]
     problems += [f"game {game} is logged {times} times" for game, times in times_logged.items() if times > 1]
     problems += _penalties(site, results)

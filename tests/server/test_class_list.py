@@ -34,6 +34,8 @@ def read(content=None, titles=(), sheet=None, encoding=None):
         CLEAN.replace("\nZoë", "\nName,Student ID,Email\n\u200fZoë\u00a0"),
         CLEAN.replace("007", '="007"').replace("12,zo@x.edu", "12.0,Zoë <zo@x.edu>"),
         "Nachname;Vorname;Matrikelnummer;E-Mail\nNúñez;José;007;jn@x.edu\nO'Brien;Zoë;12;zo@x.edu",
+        "Nachname;Vorname;Matrikelnummer;E-Mail\nNúñez;José;007;jn@x.edu\nO'Brien;Zoë;12;zo@x.edu\nSumme;2;;",
+        CLEAN + '"Student, Test",,\n',
         "Nom;Prénom;Numéro étudiant;Courriel\nNúñez;José;007;jn@x.edu\nO'Brien;Zoë;12;zo@x.edu",
         "First name,Surname,ID number,Username,Email address\nJosé,Núñez,,007,jn@x.edu\nZoë,O'Brien,,12,zo@x.edu",
         "Student,ID,SIS User ID,Email,Quiz\n  Points Possible,,,,10\n"

@@ -107,6 +107,8 @@ class Endpoint:
         import grpc
 
         code, details = error.code(), printable(error.details() or "", keep="\n")
+        if "http1.x server" in details:
+            return UserError(f"cannot reach {self.server}: that is a web site's port. Give the gRPC one, usually 50051")
         if code is grpc.StatusCode.UNIMPLEMENTED:
             return UserError(f"{self.server} does not offer this: it is a local referee, or no Hearts Arena ladder")
         if code is grpc.StatusCode.DEADLINE_EXCEEDED:

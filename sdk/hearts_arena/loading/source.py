@@ -105,6 +105,7 @@ def find_bot(argument: str) -> BotSource:
     path = Path(os.path.expanduser(location))  # noqa: PTH111 - Path.expanduser raises for an unknown user.
     if not location or not os.path.lexists(path):
         hint = f"Did you mean {HOUSE}{location}?" if location in HOUSE_VERSIONS else "`hearts new NAME` makes a bot."
+        hint = "A number of games goes after --games." if location.isdigit() else hint
         raise UserError(f"there is no file or folder {location!r}. {hint}")
     path = path.resolve()
     if path.name.lower() == MANIFEST:
@@ -118,6 +119,7 @@ def find_bot(argument: str) -> BotSource:
             raise UserError(f"{location}: {error}") from None
     if path.suffix.lower() != ".py":
         wanted = f"a .py file, or a folder with a bot.py or a {MANIFEST}, which may be in a zip or tar.gz"
+        wanted = f"its folder, {Path(location).parent}" if (path.parent / MANIFEST).is_file() else wanted
         raise UserError(f"{location} is no bot: give {wanted}")
     return BotSource(_name_from(path.stem), params, path.parent, path)
 

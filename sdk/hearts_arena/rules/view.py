@@ -172,7 +172,7 @@ class View:
     def __repr__(self) -> str:
         hand, legal, trick = (" ".join(cards) for cards in (self.hand, self.legal, self._trick))
         return (
-            f"<View of seat {self._seat} in round {self._round_number} after {len(self._tricks)} tricks: "
+            f"<View of seat {self._seat}: round_number={self._round_number}, {len(self._tricks)} of its tricks done, "
             f"{hand=}, {legal=}, {trick=}, points={self._points}, totals={self._totals}>"
         )
 

@@ -176,12 +176,15 @@ class SubmitBotResponse(google.protobuf.message.Message):
     IS_NEW_FIELD_NUMBER: builtins.int
     REFUSAL_FIELD_NUMBER: builtins.int
     OUTPUT_FIELD_NUMBER: builtins.int
+    RUNNING_FINALS_FIELD_NUMBER: builtins.int
     is_new: builtins.bool
     """False if the bot already had a version with these files and parameters, which is then active again."""
     refusal: builtins.str
     """Why the trial failed, for people. Empty if it did not."""
     output: builtins.str
     """The last of what the bot printed in a failed trial, with any traceback."""
+    running_finals: builtins.str
+    """The name of the ladder's finals, if they are running. Their entries are frozen, so this version is not among them."""
     @property
     def version(self) -> global___BotVersion:
         """The version that now plays. Absent if the trial failed."""
@@ -193,9 +196,10 @@ class SubmitBotResponse(google.protobuf.message.Message):
         is_new: builtins.bool = ...,
         refusal: builtins.str = ...,
         output: builtins.str = ...,
+        running_finals: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["version", b"version"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["is_new", b"is_new", "output", b"output", "refusal", b"refusal", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["is_new", b"is_new", "output", b"output", "refusal", b"refusal", "running_finals", b"running_finals", "version", b"version"]) -> None: ...
 
 global___SubmitBotResponse = SubmitBotResponse
 
@@ -220,6 +224,8 @@ class BotVersion(google.protobuf.message.Message):
     FAULTS_FIELD_NUMBER: builtins.int
     VERSION_ID_FIELD_NUMBER: builtins.int
     DISQUALIFIED_FIELD_NUMBER: builtins.int
+    BOT_ID_FIELD_NUMBER: builtins.int
+    LADDER_FIELD_NUMBER: builtins.int
     bot: builtins.str
     """The bot's name."""
     number: builtins.int
@@ -250,6 +256,10 @@ class BotVersion(google.protobuf.message.Message):
     """Names the version for good, in records too."""
     disqualified: builtins.bool
     """True if its bot is disqualified, and then no version is active."""
+    bot_id: builtins.str
+    """Names the bot for good."""
+    ladder: builtins.str
+    """The name of its ladder."""
     def __init__(
         self,
         *,
@@ -268,9 +278,11 @@ class BotVersion(google.protobuf.message.Message):
         faults: builtins.int = ...,
         version_id: builtins.str = ...,
         disqualified: builtins.bool = ...,
+        bot_id: builtins.str = ...,
+        ladder: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_elo", b"_elo", "_high", b"_high", "_low", b"_low", "elo", b"elo", "high", b"high", "low", b"low"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_elo", b"_elo", "_high", b"_high", "_low", b"_low", "active", b"active", "bot", b"bot", "created", b"created", "disqualified", b"disqualified", "dropped", b"dropped", "elo", b"elo", "faults", b"faults", "games", b"games", "high", b"high", "kind", b"kind", "label", b"label", "low", b"low", "number", b"number", "retired", b"retired", "version_id", b"version_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_elo", b"_elo", "_high", b"_high", "_low", b"_low", "active", b"active", "bot", b"bot", "bot_id", b"bot_id", "created", b"created", "disqualified", b"disqualified", "dropped", b"dropped", "elo", b"elo", "faults", b"faults", "games", b"games", "high", b"high", "kind", b"kind", "label", b"label", "ladder", b"ladder", "low", b"low", "number", b"number", "retired", b"retired", "version_id", b"version_id"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_elo", b"_elo"]) -> typing.Literal["elo"] | None: ...
     @typing.overload
@@ -372,7 +384,7 @@ class HostingLimits(google.protobuf.message.Message):
     SCRATCH_BYTES_FIELD_NUMBER: builtins.int
     SCRATCH_FILES_FIELD_NUMBER: builtins.int
     OUTPUT_BYTES_FIELD_NUMBER: builtins.int
-    BOTS_FIELD_NUMBER: builtins.int
+    BOTS_PER_OWNER_FIELD_NUMBER: builtins.int
     STORED_BYTES_FIELD_NUMBER: builtins.int
     UPLOADS_PER_HOUR_FIELD_NUMBER: builtins.int
     VERSIONS_PER_HOUR_FIELD_NUMBER: builtins.int
@@ -394,7 +406,7 @@ class HostingLimits(google.protobuf.message.Message):
     """The files and folders that it may make there."""
     output_bytes: builtins.int
     """The output that is kept each time that it is started."""
-    bots: builtins.int
+    bots_per_owner: builtins.int
     """An owner's bots on the ladder, other than retired ones."""
     stored_bytes: builtins.int
     """An owner's archives on the ladder together. Past it, the oldest that are not active are dropped."""
@@ -414,12 +426,12 @@ class HostingLimits(google.protobuf.message.Message):
         scratch_bytes: builtins.int = ...,
         scratch_files: builtins.int = ...,
         output_bytes: builtins.int = ...,
-        bots: builtins.int = ...,
+        bots_per_owner: builtins.int = ...,
         stored_bytes: builtins.int = ...,
         uploads_per_hour: builtins.int = ...,
         versions_per_hour: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["bots", b"bots", "files", b"files", "memory_bytes", b"memory_bytes", "output_bytes", b"output_bytes", "packed_bytes", b"packed_bytes", "scratch_bytes", b"scratch_bytes", "scratch_files", b"scratch_files", "start_seconds", b"start_seconds", "stored_bytes", b"stored_bytes", "threads", b"threads", "unpacked_bytes", b"unpacked_bytes", "uploads_per_hour", b"uploads_per_hour", "versions_per_hour", b"versions_per_hour"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["bots_per_owner", b"bots_per_owner", "files", b"files", "memory_bytes", b"memory_bytes", "output_bytes", b"output_bytes", "packed_bytes", b"packed_bytes", "scratch_bytes", b"scratch_bytes", "scratch_files", b"scratch_files", "start_seconds", b"start_seconds", "stored_bytes", b"stored_bytes", "threads", b"threads", "unpacked_bytes", b"unpacked_bytes", "uploads_per_hour", b"uploads_per_hour", "versions_per_hour", b"versions_per_hour"]) -> None: ...
 
 global___HostingLimits = HostingLimits
 

@@ -487,6 +487,9 @@ class BanOwnerResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     ACCOUNT_FIELD_NUMBER: builtins.int
+    CHANGED_FIELD_NUMBER: builtins.int
+    changed: builtins.bool
+    """False if it already stood so."""
     @property
     def account(self) -> global___Account:
         """As it now stands."""
@@ -495,9 +498,10 @@ class BanOwnerResponse(google.protobuf.message.Message):
         self,
         *,
         account: global___Account | None = ...,
+        changed: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["account", b"account"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["account", b"account"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["account", b"account", "changed", b"changed"]) -> None: ...
 
 global___BanOwnerResponse = BanOwnerResponse
 
@@ -513,7 +517,7 @@ class DisqualifyBotRequest(google.protobuf.message.Message):
     """Lifts it instead, which brings the bot and its games back."""
     @property
     def name(self) -> hearts_arena.v1.bots_pb2.BotName:
-        """The bot, with its owner. An empty `bot` means the owner's only one."""
+        """The bot, with its owner. An empty `bot` means the owner's only one, or with `undo` its only disqualified one."""
 
     def __init__(
         self,
@@ -533,17 +537,27 @@ class DisqualifyBotResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     NAME_FIELD_NUMBER: builtins.int
+    ACCOUNT_FIELD_NUMBER: builtins.int
+    CHANGED_FIELD_NUMBER: builtins.int
+    changed: builtins.bool
+    """False if it already stood so."""
     @property
     def name(self) -> hearts_arena.v1.bots_pb2.BotName:
-        """The bot, as its names are stored."""
+        """The bot, as its names are stored, on the ladder that any finals came from."""
+
+    @property
+    def account(self) -> global___Account:
+        """Its owner."""
 
     def __init__(
         self,
         *,
         name: hearts_arena.v1.bots_pb2.BotName | None = ...,
+        account: global___Account | None = ...,
+        changed: builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["name", b"name"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["name", b"name"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["account", b"account", "name", b"name"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["account", b"account", "changed", b"changed", "name", b"name"]) -> None: ...
 
 global___DisqualifyBotResponse = DisqualifyBotResponse
 
@@ -675,14 +689,12 @@ class Finalist(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    OWNER_FIELD_NUMBER: builtins.int
+    ACCOUNT_FIELD_NUMBER: builtins.int
     BOT_FIELD_NUMBER: builtins.int
     VERSION_NUMBER_FIELD_NUMBER: builtins.int
     KIND_FIELD_NUMBER: builtins.int
     ABSENT_FIELD_NUMBER: builtins.int
     MISSED_FIELD_NUMBER: builtins.int
-    owner: builtins.str
-    """The owner's name."""
     bot: builtins.str
     """The bot's name."""
     version_number: builtins.int
@@ -693,17 +705,22 @@ class Finalist(google.protobuf.message.Message):
     """True for a remote bot that is not connected now, or an upload that does not start, until the finals are over."""
     missed: builtins.int
     """How many of its games it forfeited without a move, by being absent or not starting."""
+    @property
+    def account(self) -> global___Account:
+        """Whose it is."""
+
     def __init__(
         self,
         *,
-        owner: builtins.str = ...,
+        account: global___Account | None = ...,
         bot: builtins.str = ...,
         version_number: builtins.int = ...,
         kind: hearts_arena.v1.bots_pb2.VersionKind.ValueType = ...,
         absent: builtins.bool = ...,
         missed: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["absent", b"absent", "bot", b"bot", "kind", b"kind", "missed", b"missed", "owner", b"owner", "version_number", b"version_number"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["account", b"account"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["absent", b"absent", "account", b"account", "bot", b"bot", "kind", b"kind", "missed", b"missed", "version_number", b"version_number"]) -> None: ...
 
 global___Finalist = Finalist
 

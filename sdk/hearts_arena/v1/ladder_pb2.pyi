@@ -411,7 +411,7 @@ class Standing(google.protobuf.message.Message):
     win_rate: builtins.float
     """The share of its games in which it took or shared first place, from 0 to 1."""
     points_per_round: builtins.float
-    """The points that it takes in a round, on average. Fewer is better."""
+    """The points that it takes in a round, on average. Fewer is better. Each round of a forfeited game counts as 26."""
     resting: builtins.bool
     """True once the version has had its games at full speed. It then plays at a trickle, and when another needs it."""
     online: builtins.bool

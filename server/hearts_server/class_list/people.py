@@ -11,8 +11,10 @@ from hearts_server.class_list.columns import Columns, Titles, find_columns, find
 from hearts_server.class_list.sheets import Row, Sheet, read_sheets
 
 _SUMMARY = re.compile(
-    r"(grand |sub-?)?(totals?|sum|count|average|mean|points possible)( (students|people|rows))?[ :=]*[\d.,]*"
+    r"(grand |sub-?)?(totals?|sum|count|average|mean|points possible|summe|gesamt|anzahl|somme|suma|totale|totaal)"
+    r"( (students|people|rows))?[ :=]*[\d.,]*"
 )
+_PLACEHOLDERS = ("student, test", "test student")  # Canvas adds one to every course.
 _NOTE = re.compile(r"^[#*]|: |\d\d[-/.]\d\d|^\d+ [a-z]+|^page \d|^end of ")
 _NOTHING = ("-", "--", "n/a", "na", "none", "null", "nan", "\N{EM DASH}", "\N{EN DASH}")
 _FAILED_FORMULA = re.compile(r"#(N/A|REF!|NAME\?|VALUE!|DIV/0!|NUM!|#+)")
@@ -83,7 +85,7 @@ def _person(row: Row, columns: Columns, is_csv: bool) -> Listed | None:
     )
     if not (any(map(str.isalnum, student_id + email)) or name.strip("-=_ ")):
         return None
-    if "@" not in email and _is_remark(row, name):
+    if "@" not in email and (_is_remark(row, name) or (folded(name) in _PLACEHOLDERS and not student_id.isdigit())):
         return None
     if is_csv and len(row.cells) > len(columns.header.cells):
         raise UserError(
@@ -108,5 +110,5 @@ def _is_remark(row: Row, name: str) -> bool:
     """A total, or a note such as the date of an export."""
     first, *others = (folded(text[:200]) for text in row.cells if text)
     if _SUMMARY.fullmatch(first):
-        return folded(name) == first or not any(map(str.isalpha, name))
+        return not any(map(str.isalpha, folded(name).replace(first, "")))
     return first.startswith("# ") or bool(not others and _NOTE.search(first))

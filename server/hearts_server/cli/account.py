@@ -1,7 +1,7 @@
 """`hearts login`, `join`, `alias` and `token`"""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,24 +15,23 @@ from hearts_server.cli.owned import Owner
 def login(
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[INVITE]", show_default=False, help="From the organiser. Without, shows your login."),
+        typer.Argument(metavar="INVITE", show_default=False, help="From the organiser. Or an earlier login's owner."),
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Save the server, token and ladder of an invite, for all the commands that follow."""
+    """Save an invite for the commands that follow, or show your login."""
     from hearts_server.cli.invite import Invite
     from hearts_server.cli.ladder_settings import show_ladder
-    from hearts_server.cli.remote import as_dict, call
+    from hearts_server.cli.remote import as_dict
 
-    if words:
-        invite = Invite.read(" ".join(words))
-        endpoint, ladder = invite.endpoint(), invite.ladder
-    elif (saved := logins.find(None)) is not None:
-        endpoint, ladder = saved, logins.ladder_of(saved)
+    text = " ".join(words or ())
+    if words and not logins.of_owner(text):
+        invite = Invite.read(text)
+        endpoint, found = _first_accepted([(invite.endpoint(), invite.ladder)])
+    elif saved := logins.of_owner(text) if words else list(filter(None, [logins.find(None)])):
+        endpoint, found = _first_accepted([(each, logins.ladder_of(each)) for each in saved])
     else:
         raise UserError("there is no saved login: give the invite that the organiser sent, or use `hearts join NAME`")
-    options.warn_if_exposed(endpoint)
-    found = call(endpoint, "Ladder.GetLadder", ladder=ladder)
     if words:
         logins.save(endpoint, found.owner, found.ladder.name)
     if json:
@@ -43,6 +42,27 @@ def login(
     show_ladder(found.ladder, in_full=False)
     if words:
         output.say(f"\nNext: hearts {'submit' if found.ladder.takes_uploads else 'connect'} BOT")
+    else:
+        _mention_others(found.owner)
+
+
+def _first_accepted(choices: list[tuple[Endpoint, str]]) -> tuple[Endpoint, Any]:
+    """Of logins with their ladders. If none works, it raises the first one's refusal."""
+    from hearts_server.cli.remote import call
+
+    refusals = []
+    for endpoint, ladder in choices:
+        options.warn_if_exposed(endpoint)
+        try:
+            return endpoint, call(endpoint, "Ladder.GetLadder", ladder=ladder)
+        except UserError as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
+
+
+def _mention_others(owner: str) -> None:
+    if others := [each for each in logins.owners() if each != owner]:
+        output.say(f"`hearts login NAME` goes back to an earlier login: {output.listed(others)}.")
 
 
 @options.with_endpoint
@@ -67,12 +87,13 @@ def join(
     saved = logins.save(replace(endpoint, token=joined.token), joined.owner)
     if not json:
         output.say(f"It is saved in {saved}. Next: hearts connect BOT, or hearts submit BOT")
+        _mention_others(joined.owner)
 
 
 @options.with_endpoint
 def alias(
     endpoint: Endpoint,
-    alias: Annotated[str, typer.Argument(metavar="[ALIAS]", show_default=False, help="The name to go by.")] = "",
+    alias: Annotated[str, typer.Argument(metavar="ALIAS", show_default=False, help="The name to go by.")] = "",
     remove: Annotated[bool, typer.Option("--remove", help="Go by the owner's own name again.")] = False,
     owner: Owner = "",
     json: options.Json = False,
@@ -86,17 +107,24 @@ def alias(
     if json:
         output.reserve_stdout_for_json()(as_dict(now))
     else:
-        output.say(f"{now.owner} now goes by {now.alias or 'that name'}, in past games too.")
+        change = f"now goes by {now.alias}" if now.alias else "has no alias now"
+        output.say(f"{now.owner} {change}, in past games too.")
 
 
 @options.with_endpoint
-def token(endpoint: Endpoint, json: options.Json = False) -> None:
+def token(
+    endpoint: Endpoint,
+    replace_it: Annotated[bool, typer.Option("--new", help="Do it. Without this, nothing changes.")] = False,
+    json: options.Json = False,
+) -> None:
     """Replace your token with a new one, and save that.
 
     The old one stops working. Bots that are connected with it are cut off, and forfeit their running games.
     """
     from hearts_server.cli.remote import call
 
+    if not replace_it:
+        raise typer.BadParameter(f"give --new to replace your token. The one that you have is in {logins.path()}")
     new = call(endpoint, "Ladder.ReplaceToken")
     # The token is shown before it is saved, so that it is not lost if saving fails.
     if json:

@@ -12,6 +12,7 @@ import typer
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
 from hearts_server.cli import options, output
+from hearts_server.cli.owned import name_of
 
 _Bot = Annotated[
     str,
@@ -83,7 +84,7 @@ def _chosen(endpoint: Endpoint, ladder: str, bot: str, losses: bool) -> str:
 
     if losses and not bot:
         raise typer.BadParameter("--losses needs the name of a bot")
-    return bot_id_of(endpoint, ladder, bot) if bot else ""
+    return bot_id_of(endpoint, ladder, name_of(bot)) if bot else ""
 
 
 def _row(game: dict[str, Any], bot_id: str) -> dict[str, object]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import IO
 
@@ -10,6 +11,7 @@ from hearts_arena.errors import UserError
 from hearts_arena.text import folded
 from hearts_arena.v1 import ladder_pb2 as pb
 from hearts_server.cli import output
+from hearts_server.cli.owned import bot_name, versions_of
 from hearts_server.cli.remote import dial
 from hearts_server.cli.standings import fetch_standings
 
@@ -24,6 +26,8 @@ def bot_id_of(endpoint: Endpoint, ladder: str, bot: str) -> str:
     found = [row for row in rows if row["bot_id"] == bot] or [
         row for row in rows if wanted in (folded(row["bot"]), folded(f"{row['owner']}/{row['bot']}"))
     ]
+    if not found and (retired := _own_bot(endpoint, ladder, bot)):
+        return retired
     if not found and re.fullmatch("[0-9a-f]{12}", bot):
         return bot  # A retired bot has left the standings, but still has its games.
     if not found:
@@ -32,6 +36,14 @@ def bot_id_of(endpoint: Endpoint, ladder: str, bot: str) -> str:
         choices = "".join(f"\n  {row['owner']}/{row['bot']}  ({row['bot_id']})" for row in found[:_MOST_NAMED])
         raise UserError(f"{len(found)} bots are called {bot!r}. Give OWNER/NAME or an id, such as:{choices}")
     return str(found[0]["bot_id"])
+
+
+def _own_bot(endpoint: Endpoint, ladder: str, bot: str) -> str:
+    """The id of the caller's bot of that name, or nothing."""
+    owner, _, name = bot.rpartition("/")
+    with suppress(UserError), dial(endpoint) as remote:
+        return next((each.bot_id for each in versions_of(remote, bot_name(ladder, owner, name)) if name), "")
+    return ""
 
 
 def pages(

@@ -8,6 +8,7 @@ from typing import Any
 
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
+from hearts_arena.text import folded
 from hearts_server.system.files import write_private
 
 _FORMAT = 1
@@ -22,11 +23,21 @@ def path() -> Path:
 
 def find(server: Endpoint | None) -> Endpoint | None:
     """The newest login, or the newest for `server`: a token is only ever sent to the machine that gave it."""
-    saved = [Endpoint(each["server"], each["token"], each["ca"].encode() or None) for each in reversed(_read())]
+    saved = list(map(_endpoint, reversed(_read())))
     if server is not None:
         same = [each for each in saved if each.server == server.server]
         saved = same or [each for each in saved if each.is_local and server.is_local]
     return saved[0] if saved else None
+
+
+def owners() -> list[str]:
+    """Newest first."""
+    return list(dict.fromkeys(each["owner"] for each in reversed(_read())))
+
+
+def of_owner(name: str) -> list[Endpoint]:
+    """Newest first."""
+    return [_endpoint(each) for each in reversed(_read()) if folded(each["owner"]) == folded(name)]
 
 
 def ladder_of(endpoint: Endpoint) -> str:
@@ -46,6 +57,10 @@ def save(endpoint: Endpoint, owner: str, ladder: str = "") -> Path:
     except OSError as error:
         raise UserError(f"cannot save the login in {path()}: {error.strerror}") from None
     return path()
+
+
+def _endpoint(login: dict[str, str]) -> Endpoint:
+    return Endpoint(login["server"], login["token"], login["ca"].encode() or None)
 
 
 def _read() -> list[dict[str, str]]:

@@ -6,18 +6,18 @@ import typer
 
 from hearts_arena.client.endpoint import Endpoint
 from hearts_server.cli import options, output
-from hearts_server.cli.owned import Owner, bot_name, local_text, name_of, utc_text
+from hearts_server.cli.owned import Owner, bot_name, local_text, name_of
 
 
 @options.with_endpoint
 def logs(
     endpoint: Endpoint,
     name: Annotated[
-        str, typer.Argument(metavar="[NAME]", show_default=False, help="The bot's name, if you have several.")
+        str, typer.Argument(metavar="NAME", show_default=False, help="The bot's name, if you have several.")
     ] = "",
     game: Annotated[str, typer.Option(metavar="ID", show_default=False, help="Only this game.")] = "",
     faults: Annotated[bool, typer.Option("--faults", help="Leave out what the bot printed.")] = False,
-    last: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="How many of the latest entries.")] = 100,
+    limit: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Only the newest N entries.")] = 100,
     ladder: options.Ladder = "",
     owner: Owner = "",
     json: options.Json = False,
@@ -29,15 +29,15 @@ def logs(
     wanted = {"name": bot_name(ladder, owner, name_of(name)), "game_id": game.strip().lower(), "faults_only": faults}
     entries: list[bots_pb2.LogEntry] = []
     with dial(endpoint) as remote:
-        for page in remote.pages("Bot.ListLogs", page_size=last, **wanted):
-            entries += page.entries[: last - len(entries)]
-            if len(entries) == last:
+        for page in remote.pages("Bot.ListLogs", page_size=limit, **wanted):
+            entries += page.entries[: limit - len(entries)]
+            if len(entries) == limit:
                 break
     entries.reverse()
     if json:
         rows = [
             {
-                "time": utc_text(entry.time),
+                "time": entry.time,
                 "version_number": entry.version_number,
                 "game_id": entry.game_id or None,
                 "kind": "fault" if entry.kind == bots_pb2.LOG_KIND_FAULT else "output",
@@ -53,7 +53,7 @@ def logs(
     for entry in entries:
         groups.setdefault((entry.version_number, entry.game_id), []).append(entry)
     for (number, game_id), group in sorted(groups.items(), key=lambda item: item[1][-1].time):
-        place = f"game {game_id}" if game_id else "no one game"
+        place = f"game {game_id}" if game_id else "outside its games"
         output.say(f"{page.bot} version {number}, {place}, {local_text(group[0].time)}")
         for entry in group:
             # Every line is set in, so that nothing that a bot prints can pass for a heading or a fault.

@@ -41,7 +41,9 @@ def _add_commands(asked: str) -> None:
     """Only the one that is asked for gets its flags, since building them all would take longer than a game does."""
     for name in [asked] if asked in _COMMANDS else _COMMANDS:
         command = getattr(import_module(f"{__package__}.{_COMMANDS[name]}"), name)
-        app.command(name, help=command.__doc__)(command if name == asked else lambda: None)
+        app.command(name, help=command.__doc__, short_help=output.summary_of(command))(
+            command if name == asked else lambda: None
+        )
     if asked == "admin":
         app.add_typer(import_module(f"{__package__}.admin").app, name="admin", help=_ADMIN)
     else:
@@ -71,6 +73,8 @@ def main() -> None:
     # gRPC's own log lines would repeat our messages, less clearly.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     output.prepare_streams()
+    if sys.argv[1:2] == ["help"]:
+        sys.argv[1:] = [*sys.argv[2:], "--help"]
     _add_commands(next((word for word in sys.argv[1:] if not word.startswith("-")), ""))
     try:
         app(prog_name="hearts")

@@ -16,7 +16,8 @@ from hearts_server.system.shell import shell_words
 
 class Language(StrEnum):
     PYTHON = "python"
-    JAVASCRIPT = "js"
+    JS = "js"
+    JAVASCRIPT = "javascript"
 
 
 def new(
@@ -29,11 +30,13 @@ def new(
     emit = output.reserve_stdout_for_json() if json else None
     if checked_name(folder.resolve().name, "a bot's name").lower().startswith("house:") or "?" in folder.name:
         raise typer.BadParameter("a bot's name cannot start with house: or hold a ?, which mean other things in a BOT")
+    if folder.suffix.lower() in (".py", ".js") or str(folder) == "me":
+        raise typer.BadParameter("NAME is that of a folder, with no .py or .js, and `me` means you in `hearts play`")
     files = _python_files() if language is Language.PYTHON else _javascript_files()
     if any(folder.glob("bot.*")):
         raise UserError(f"{folder} already holds a bot, and was left as it is: choose another name")
     write_new_files(folder, files)
-    if language is Language.JAVASCRIPT and (no_install or not _npm_install(folder)):
+    if language is not Language.PYTHON and (no_install or not _npm_install(folder)):
         output.note(f"Before it can play, it needs Node.js 18 or later, and `npm install` run in {folder}.")
     if emit:
         emit({"folder": str(folder), "files": sorted(files)})

@@ -24,7 +24,7 @@ Port = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="The gRPC
 WebPort = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="The web site's port; 0 picks a free one.")]
 Ladder = Annotated[
     str,
-    typer.Option(metavar="NAME", envvar="HEARTS_LADDER", show_default=False, help="The ladder, if not the usual one."),
+    typer.Option(metavar="NAME", envvar="HEARTS_LADDER", show_default=False, help="Otherwise your invite's, or main."),
 ]
 Server = Annotated[
     str | None,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -52,6 +53,11 @@ def reserve_stdout_for_json() -> Callable[[object], None]:
         print(json.dumps(value), file=reserved, flush=True)
 
     return emit
+
+
+def summary_of(command: Callable[..., object]) -> str:
+    """The first sentence of its help, which a list of commands would otherwise cut short."""
+    return re.split(r"(?<=\.)\s", command.__doc__ or "", maxsplit=1)[0]
 
 
 def show_rows(rows: Mapping[str, str]) -> None:

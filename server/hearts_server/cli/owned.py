@@ -11,9 +11,11 @@ import typer
 
 from hearts_arena.errors import UserError
 from hearts_arena.text import printable
+from hearts_server.system.shell import shell_words
 
 if TYPE_CHECKING:
     from hearts_arena.v1 import bots_pb2
+    from hearts_server.cli.remote import Remote
 
 Owner = Annotated[
     str, typer.Option("--owner", metavar="OWNER", show_default=False, help="For whom, with the organiser's token.")
@@ -24,6 +26,15 @@ def bot_name(ladder: str, owner: str, bot: str) -> bots_pb2.BotName:
     from hearts_arena.v1.bots_pb2 import BotName
 
     return BotName(ladder=printable(ladder), owner=printable(owner), bot=printable(bot))
+
+
+def versions_of(remote: Remote, name: bots_pb2.BotName) -> list[bots_pb2.BotVersion]:
+    return [version for page in remote.pages("Bot.ListVersions", name=name) for version in page.versions]
+
+
+def rollback_command(version: bots_pb2.BotVersion, ladder: str) -> str:
+    """`ladder` is the one that was asked for, if any was."""
+    return "hearts " + shell_words("rollback", version.bot, str(version.number), *(["--ladder", ladder] * bool(ladder)))
 
 
 def name_of(argument: str) -> str:
@@ -41,10 +52,6 @@ def size_text(size: int) -> str:
     return f"{size / unit:.4g} {name}"
 
 
-def utc_text(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
-
-
 def local_text(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds, UTC).astimezone():%Y-%m-%d %H:%M:%S}"
 
@@ -54,12 +61,14 @@ def version_json(version: bots_pb2.BotVersion) -> dict[str, Any]:
     from hearts_arena.v1.bots_pb2 import VERSION_KIND_UPLOADED
 
     return {
+        "ladder": version.ladder,
         "bot": version.bot,
+        "bot_id": version.bot_id,
         "version": version.label,
         "version_number": version.number,
         "version_id": version.version_id,
         "kind": "uploaded" if version.kind == VERSION_KIND_UPLOADED else "remote",
-        "created": utc_text(version.created),
+        "created": version.created,
         **{key: getattr(version, key) for key in ("active", "retired", "disqualified", "dropped", "games", "faults")},
         **{key: getattr(version, key) if version.HasField("elo") else None for key in ("elo", "low", "high")},
     }

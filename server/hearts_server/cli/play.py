@@ -13,7 +13,7 @@ from hearts_server.table.table import Terms
 def play(
     terms: Terms,
     bots: Annotated[
-        list[str] | None, typer.Argument(metavar="[BOT]...", help="Who plays; `me` is you.", show_default=False)
+        list[str] | None, typer.Argument(metavar="BOT", help="Who plays; `me` is you.", show_default=False)
     ] = None,
     games: Annotated[int, typer.Option(metavar="N", min=1, help="How many games to play.")] = 1,
     seed: options.Seed = None,

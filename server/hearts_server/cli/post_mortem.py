@@ -91,7 +91,7 @@ class PostMortem:
         output.say(f"\nTo see the first, add: --round {found[0]['round']} --trick {found[0]['trick']}")
 
     def _header(self) -> dict[str, Any]:
-        return {"id": self._record.id, "seat": self._seat}
+        return {"game_id": self._record.id, "seat": self._seat}
 
     def _decision_at(self, moment: Moment) -> Decision:
         check_position(self._record, moment[0], None)

@@ -11,7 +11,7 @@ from hearts_server.system.files import write_new_files
 
 
 def proto(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to put them.")] = Path("proto"),
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put them.")] = Path("proto"),
     json: options.Json = False,
 ) -> None:
     """Write out the .proto files, for a bot in any language."""

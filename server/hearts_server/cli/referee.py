@@ -45,7 +45,7 @@ def referee(
                 table = await finished.get()
                 keep(table)
                 if emit:
-                    emit(game_json(table))
+                    emit(game_json(table.record()))
                 else:
                     output.say(f"Game {table.id}: {game_line(table)}")
                 finished.task_done()

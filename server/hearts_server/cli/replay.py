@@ -26,6 +26,7 @@ def replay(
     from json import loads
 
     from hearts_arena.records import record_to_json
+    from hearts_server.cli.results import game_json
     from hearts_server.cli.stepping import result_line, step_through
 
     games = recorded.recorded_games(source, game, endpoint)
@@ -33,7 +34,8 @@ def replay(
         _open_in_browser([record for _, record in games], source, port, json)
         return
     if json:
-        output.reserve_stdout_for_json()({"games": [loads(record_to_json(record)) for _, record in games]})
+        shown = [game_json(record) if listing else loads(record_to_json(record)) for _, record in games]
+        output.reserve_stdout_for_json()({"games": shown})
         return
     with suppress(KeyboardInterrupt):
         for number, record in games:

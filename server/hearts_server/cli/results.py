@@ -3,21 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
+from hearts_arena.records import GameRecord
 from hearts_server.cli import output
 from hearts_server.local import troubles
 from hearts_server.table.table import Table
 
 
-def game_json(table: Table) -> dict[str, Any]:
-    record = table.record()
+def game_json(record: GameRecord) -> dict[str, Any]:
+    seats = range(len(record.seats))
     return {
-        "id": record.id,
+        "game_id": record.id,
         "seats": [seat.bot for seat in record.seats],
         "versions": [seat.version for seat in record.seats],
         "totals": list(record.totals),
         "places": list(record.places),
-        "faults": [seat.faults for seat in table.seats],
-        "forfeited": [seat.forfeited for seat in table.seats],
+        "faults": [sum(fault.seat == seat for fault in record.faults) for seat in seats],
+        "forfeited": [any(forfeit.seat == seat for forfeit in record.forfeits) for seat in seats],
     }
 
 
@@ -29,7 +30,7 @@ def ranking(names: Sequence[str], totals: Sequence[int], places: Sequence[int], 
 
 
 def game_line(table: Table, names: Sequence[str] = ()) -> str:
-    game = game_json(table)
+    game = game_json(table.record())
     return ranking(names or game["seats"], game["totals"], game["places"], game["forfeited"])
 
 

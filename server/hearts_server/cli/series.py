@@ -77,7 +77,7 @@ class Series:
     def _count(self, table: Table) -> None:
         self._played += 1
         if self._emit is not None:
-            self._games.append(game_json(table))
+            self._games.append(game_json(table.record()))
         for identity, summary in self._summaries.items():
             summary.add(table, [seat.index for seat in table.seats if seat.identity == identity])
 
@@ -93,6 +93,10 @@ class Series:
             output.console().print(output.table(columns, rows, text_columns=["Bot"]))
             if any(summary.seats > self._played for _, summary in ranked):
                 output.say("A bot with several seats counts once for each.")
+            for identity, summary in ranked:
+                if summary.forfeits:
+                    forfeits = output.count(summary.forfeits, "game")
+                    output.say(f"{labels[identity]} forfeited {forfeits}. Each forfeited round counts as 26 points.")
 
 
 def _cells(summary: BotSummary) -> tuple[str, ...]:

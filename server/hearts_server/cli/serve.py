@@ -93,6 +93,8 @@ def serve(
         hosting=hosting,
     )
 
+    is_new = not data.exists()
+
     def ready(nodes: list[Addresses]) -> None:
         first, code = nodes[0], nodes[0].join_code
         if emit:
@@ -101,9 +103,12 @@ def serve(
             return
         dial = f"THIS-MACHINE:{first.grpc.rpartition(':')[2]}" if is_wildcard(host) else first.grpc
         output.say(f"Hearts Arena is ready: gRPC on {first.grpc}, and the rankings at {first.web}")
-        output.say(
-            f"To enter: hearts join NAME --server {wanted.public_address(dial)}" + (f" --code {code}" if code else "")
-        )
+        output.say(f"{'Made a new data folder' if is_new else 'Its data folder'}: {data.resolve()}")
+        if first.is_joinable:
+            flags = f"--server {wanted.public_address(dial)}" + (f" --code {code}" if code else "")
+            output.say(f"To enter: hearts join NAME {flags}")
+        else:
+            output.say("Joining is closed, so people enter with their invites.")
 
     if workers == 1:
         run_node(wanted, lambda node: ready([node]))

@@ -22,7 +22,7 @@ _SHORTEST_NAME = 5
 _LINES_AROUND_ROWS = 8
 _MARKS = {
     "online": ("+", "online"),
-    "provisional": ("?", "provisional, with under 100 games"),
+    "provisional": ("?", "provisional: under 100 games, so listed last"),
     "absent": ("-", "absent for a week, or from its finals"),
     "resting": ("z", "resting: it has had its games at full speed, and now plays at a trickle"),
 }

@@ -42,18 +42,23 @@ def submit(
     response = upload(endpoint, target, source, files)
     version = response.version
     if emit:
-        outcome = {"accepted": not response.refusal, "new": response.is_new, "left_out": left_out}
+        outcome = {"accepted": not response.refusal, "is_new": response.is_new, "left_out": left_out}
         refusal = {"bot": target.bot, "refusal": response.refusal, "output": response.output}
         emit(outcome | (refusal if response.refusal else version_json(version)))
     if response.refusal:
         if response.output:
             output.note(response.output)
         raise UserError(f"{target.bot} is refused, and nothing has changed. In its trial, {response.refusal}")
+    it, place = f"{version.bot} version {version.number} ({version.label})", f"on the ladder {version.ladder}"
     if not emit and response.is_new:
-        output.say(f"Accepted: {version.bot} version {version.number} ({version.label}) plays from now on.")
+        output.say(f"Accepted: {it} plays {place}.")
         output.say("Follow it with `hearts ladder`, `hearts versions` and `hearts logs`.")
     elif not emit:
-        output.say(f"No new version: this is {version.bot} version {version.number} ({version.label}), and it plays.")
+        output.say(f"No new version: this is {it}, and it plays {place}.")
+    if response.is_new and response.running_finals:
+        output.note(f"Note: it is no entry of the finals {response.running_finals}, and waits until they have ended.")
+    if response.is_new and version.number == 1 and name is None and source.name == "bot":
+        output.note("Note: it is a new bot, named after its file. Submit its folder, or give --name, for another name.")
 
 
 @options.with_endpoint
@@ -79,8 +84,8 @@ def hosting(endpoint: Endpoint, ladder: options.Ladder = "", json: options.Json 
         f"{limits.threads} threads",
         "Start": f"within {limits.start_seconds:g} s",
         "/tmp": f"{size_text(limits.scratch_bytes)} and {limits.scratch_files:,} files",
-        "Output": f"the first {size_text(limits.output_bytes)} of each run is kept",
-        "Each owner": f"{output.count(limits.bots, 'bot')} and {size_text(limits.stored_bytes)} stored; "
+        "Output": f"the first {size_text(limits.output_bytes)} of each stint is kept",
+        "Each owner": f"{output.count(limits.bots_per_owner, 'bot')} and {size_text(limits.stored_bytes)} stored; "
         f"{limits.uploads_per_hour} uploads and {limits.versions_per_hour} new versions an hour",
         "Libraries": ", ".join(f"{name} {version}" for name, version in libraries.items()),
     }

@@ -35,13 +35,15 @@ def show(match: Match, comparison: Comparison, new: str, old: str) -> None:
         Verdict.BETTER: f"Better: {new} takes fewer points than {old}.",
         Verdict.WORSE: f"Worse: {new} takes more points than {old}.",
         Verdict.NO_DIFFERENCE: f"No difference: {new} and {old} are within {comparison.margin:g} points per round.",
-        Verdict.UNDECIDED: "Undecided. Allow more games with --max-games, or a wider --margin.",
+        Verdict.UNDECIDED: "Undecided: it needs more games (--max-games), or a wider --margin.",
     }
     output.say(headlines[verdict])
     if comparison.pairings:
-        own = " against ".join(f"{data[side]['points_per_round']:.2f}" for side in ("new", "old"))
+        own = " and ".join(f"{data[side]['points_per_round']:.2f} for {side.upper()}" for side in ("new", "old"))
         output.say(f"  Points per round  {_worded(comparison.points, 2)}, from {own}")
         output.say(f"  Elo               {_worded(elo, 0)}")
+    if verdict in (Verdict.BETTER, Verdict.WORSE) and elo.low < 0 < elo.high:
+        output.say("The verdict goes by points. Elo goes by places, which take more games to tell apart.")
     if (verdict is Verdict.BETTER and elo.high < 0) or (verdict is Verdict.WORSE and elo.low > 0):
         output.say("Its places say the opposite, and a ladder ranks by places: one of the two plays for the moon.")
     for name, side in ((new, data["new"]), (old, data["old"])):

@@ -1,5 +1,6 @@
 """`hearts verify`"""
 
+import re
 from typing import Annotated
 
 import typer
@@ -23,6 +24,8 @@ def verify(
     """Check records without trusting the server: the secret, the deals, every move and every score."""
     from hearts_server.workbench import verification
 
+    if commitment is not None and not re.fullmatch("[0-9a-fA-F]{64}", commitment.strip()):
+        raise typer.BadParameter("--commitment is 64 hexadecimal digits, and is that of one --game")
     emit = output.reserve_stdout_for_json() if json else None
     games, failures, absences = 0, [], 0
     for number, record in recorded.recorded_games(source, game, endpoint):
@@ -33,7 +36,7 @@ def verify(
                 raise verification.Discrepancy("its commitment is not the one given")
             verification.verify(record)
         except verification.Discrepancy as error:
-            failures.append({"game": number, "id": record.id, "problem": str(error)})
+            failures.append({"game": number, "game_id": record.id, "problem": str(error)})
             output.say(f"Game {number} ({record.id}) fails: {error}")
     if emit:
         emit({"games": games, "failures": failures})

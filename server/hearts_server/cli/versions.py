@@ -9,11 +9,10 @@ import typer
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
 from hearts_server.cli import options, output
-from hearts_server.cli.owned import Owner, bot_name, local_text, name_of, version_json
+from hearts_server.cli.owned import Owner, bot_name, local_text, name_of, rollback_command, version_json, versions_of
 
 if TYPE_CHECKING:
     from hearts_arena.v1 import bots_pb2
-    from hearts_server.cli.remote import Remote
 
 _Name = Annotated[str, typer.Argument(metavar="NAME", help="The bot's name.")]
 _COLUMNS = ("Bot", "No.", "Version", "Runs", "Made", "Games", "Faults", "Elo", "95% interval", "State")
@@ -22,7 +21,7 @@ _COLUMNS = ("Bot", "No.", "Version", "Runs", "Made", "Games", "Faults", "Elo", "
 @options.with_endpoint
 def versions(
     endpoint: Endpoint,
-    name: Annotated[str, typer.Argument(metavar="[NAME]", show_default=False, help="One bot, and not all.")] = "",
+    name: Annotated[str, typer.Argument(metavar="NAME", show_default=False, help="One bot, and not all.")] = "",
     ladder: options.Ladder = "",
     owner: Owner = "",
     json: options.Json = False,
@@ -31,7 +30,7 @@ def versions(
     from hearts_server.cli.remote import dial
 
     with dial(endpoint) as remote:
-        found = _fetch(remote, bot_name(ladder, owner, name_of(name)))
+        found = versions_of(remote, bot_name(ladder, owner, name_of(name)))
     if json:
         output.reserve_stdout_for_json()({"versions": [version_json(version) for version in found]})
     elif found:
@@ -46,7 +45,7 @@ def rollback(
     name: _Name,
     number: Annotated[
         int | None,
-        typer.Argument(metavar="[NUMBER]", min=1, max=2**31, help="Otherwise the version before the active one."),
+        typer.Argument(metavar="NUMBER", min=1, max=2**31, help="Otherwise one less than the active one's."),
     ] = None,
     ladder: options.Ladder = "",
     owner: Owner = "",
@@ -59,7 +58,7 @@ def rollback(
     target = bot_name(ladder, owner, name_of(name))
     with dial(endpoint) as remote:
         if number is None:
-            number = next((version.number for version in _fetch(remote, target) if version.active), 0) - 1
+            number = next((version.number for version in versions_of(remote, target) if version.active), 0) - 1
             if number < 1:
                 raise UserError(f"{name} has no version before an active one: give a number from `hearts versions`")
         version = remote.call("Bot.ActivateVersion", name=target, number=number).version
@@ -81,11 +80,7 @@ def retire(
     if json:
         output.reserve_stdout_for_json()(version_json(version))
     else:
-        output.say(f"{version.bot} is retired. `hearts rollback` to version {version.number} brings it back.")
-
-
-def _fetch(remote: Remote, name: bots_pb2.BotName) -> list[bots_pb2.BotVersion]:
-    return [version for page in remote.pages("Bot.ListVersions", name=name) for version in page.versions]
+        output.say(f"{version.bot} is retired. This brings it back: {rollback_command(version, ladder)}")
 
 
 def _row(version: bots_pb2.BotVersion) -> list[object]:

@@ -14,15 +14,16 @@ from hearts_arena.client.runner import Runner
 from hearts_arena.errors import UserError
 from hearts_arena.loading.python import load_bot
 from hearts_arena.loading.source import BotSource
+from hearts_arena.text import sentence
 from hearts_arena.v1 import bots_pb2
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.cli import output
+from hearts_server.cli.owned import bot_name, rollback_command, versions_of
 from hearts_server.cli.remote import dial
 from hearts_server.cli.results import Troubles, ranking
 from hearts_server.local.commands import start_command
 from hearts_server.system.lifetime import on_interrupt
 from hearts_server.system.processes import stop_child
-from hearts_server.system.shell import shell_words
 
 _LEAVING = "\nFinishing the running games. Press Ctrl-C again to give them up."
 
@@ -30,7 +31,7 @@ _LEAVING = "\nFinishing the running games. Press Ctrl-C again to give them up."
 def visit_with_sdk(
     source: BotSource, endpoint: Endpoint, hello: pb.Hello, tables: int, games: int | None, json: bool
 ) -> None:
-    reporter = _Reporter(hello, output.reserve_stdout_for_json() if json else None)
+    reporter = _Reporter(hello, endpoint.server, output.reserve_stdout_for_json() if json else None)
     runner = Runner(load_bot(source), endpoint, hello, reporter, tables, games)
 
     def leave() -> None:
@@ -54,6 +55,7 @@ def visit_as_command(source: BotSource, endpoint: Endpoint, hello: pb.Hello, tab
         if endpoint.ca:
             environment["HEARTS_CA"] = str(Path(scratch, "ca.pem"))
             Path(environment["HEARTS_CA"]).write_bytes(endpoint.ca)
+        output.note(f"Starting {hello.bot} (version {hello.version}), to play at {endpoint.server}. Ctrl-C leaves.")
         process, asked = start_command(source, environment), False
 
         def leave() -> None:
@@ -71,25 +73,27 @@ def visit_as_command(source: BotSource, endpoint: Endpoint, hello: pb.Hello, tab
             stop_child(process, patience=0)
     if process.returncode and not asked:
         raise UserError(f"the command of {source.name} ended with status {process.returncode}")
+    if process.returncode:
+        output.note(f"The command ended with status {process.returncode}, and forfeits any games that it had.")
 
 
-def mention_displaced_upload(endpoint: Endpoint, hello: pb.Hello) -> None:
-    """Only a bot's active version is hosted, and connecting has made this one active."""
-    name = bots_pb2.BotName(ladder=hello.ladder, bot=hello.bot)
-    with suppress(UserError), dial(endpoint) as remote:
-        versions = [each for page in remote.pages("Bot.ListVersions", name=name) for each in page.versions]
-        uploads = [each for each in versions if each.kind == bots_pb2.VERSION_KIND_UPLOADED and not each.dropped]
-        if uploads and not any(each.active for each in uploads):
-            command = f"hearts rollback {shell_words(hello.bot)} {uploads[-1].number}"
-            output.note(f"This version has taken the place of your upload, which plays again after: {command}")
+def displaced_upload(endpoint: Endpoint, hello: pb.Hello) -> str:
+    """How to bring back the upload that connecting will stop, if there is one. Only an active version is hosted."""
+    if endpoint.token:
+        with suppress(UserError), dial(endpoint) as remote:
+            for version in versions_of(remote, bot_name(hello.ladder, "", hello.bot)):
+                if version.active and version.kind == bots_pb2.VERSION_KIND_UPLOADED:
+                    return f"Your upload plays again after: {rollback_command(version, hello.ladder)}"
+    return ""
 
 
 class _Reporter:
     """A line for each game. On a ladder it waits for the rating, so that the line can give it."""
 
-    def __init__(self, hello: pb.Hello, emit: Callable[[object], None] | None) -> None:
+    def __init__(self, hello: pb.Hello, server: str, emit: Callable[[object], None] | None) -> None:
         self.games = self.wins = 0
         self._hello = hello
+        self._server = server
         self._emit = emit
         self._troubles = Troubles()
         self._ladder: str | None = None
@@ -131,15 +135,15 @@ class _Reporter:
             output.note("Connected again.")
         else:
             place = f"on the ladder {welcome.ladder}" if welcome.ladder else "at a local referee"
-            line = f"{self._hello.bot} (version {self._hello.version}) is playing {place}. Ctrl-C leaves."
-            output.say(line)
+            it = f"{self._hello.bot} (version {self._hello.version})"
+            output.say(f"{it} is playing {place}, {self._server}. Ctrl-C leaves.")
         self._ladder = welcome.ladder
 
     def _faulted(self, fault: pb.Fault) -> None:
         if fault.kind != pb.FAULT_KIND_ERROR:
             chosen = " ".join(wire.cards_from(fault.cards))
             self._troubles.report(
-                fault.message, f"Fault in game {fault.game_id}: {fault.message}. The referee chose {chosen}."
+                fault.message, f"Fault in game {fault.game_id}: {sentence(fault.message)} The referee chose {chosen}."
             )
 
     def _result(self, message: pb.GameOver, rated: pb.Rated | None) -> None:
@@ -148,10 +152,10 @@ class _Reporter:
         self.wins += game.places[game.seat] == 1 and not game.forfeited[game.seat]
         if self._emit is None:
             faults = f"  ({output.count(game.faults[game.seat], 'fault')})" if game.faults[game.seat] else ""
-            elo = f"  Elo {rated.running_elo:.0f} ({rated.change:+.1f})" if rated else ""
+            elo = f"  running Elo {rated.change:+.1f}" if rated else ""
             line = ranking(game.seats, game.totals, game.places, game.forfeited)
             output.say(f"Game {game.game_id}: {line}{faults}{elo}")
             return
-        data: dict[str, Any] = {"id": game.game_id, "seat": game.seat}
+        data: dict[str, Any] = {"game_id": game.game_id, "seat": game.seat}
         data |= {key: getattr(game, key) for key in ("seats", "totals", "places", "faults", "forfeited")}
         self._emit(data | ({"running_elo": rated.running_elo, "change": rated.change} if rated else {}))

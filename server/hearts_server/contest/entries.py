@@ -17,15 +17,25 @@ _DECISIONS_PER_POINT = 1.6  # Of the target, for one seat, where no game has bee
 
 
 def best_of_each(board: Scoreboard) -> dict[str, Standing]:
-    """By owner, its bot that stands highest, among those of a kind that the ladder takes."""
+    """By owner, its bot with the highest Elo. One that is absent, or that has never played, is the last choice."""
+    return {owner: max(rows, key=_merit) for owner, rows in candidates(board).items()}
+
+
+def candidates(board: Scoreboard) -> dict[str, list[Standing]]:
+    """By owner, its bots of a kind that the ladder takes."""
     ladder, directory = board.ladder, board.directory
     taken = {VersionKind.REMOTE: ladder.takes_remote, VersionKind.UPLOADED: ladder.takes_uploads}
-    best: dict[str, Standing] = {}
+    found: dict[str, list[Standing]] = {}
     for row in board.standings.rows:
         owner = directory.bots[row.bot_id].owner
         if owner != HOUSE_OWNER and taken[directory.versions[row.version_id].kind]:
-            best.setdefault(owner, row)
-    return best
+            found.setdefault(owner, []).append(row)
+    return found
+
+
+def _merit(row: Standing) -> tuple[bool, bool, float]:
+    # Until a later version has played, it has its predecessor's rating.
+    return not row.absent, row.games > 0 or row.version_number > 1, row.elo
 
 
 def costs_of(floor: Floor, versions: list[str], start_seconds: dict[str, float]) -> list[Cost]:

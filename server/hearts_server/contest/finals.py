@@ -73,7 +73,7 @@ async def all_finals(arena: Arena, floor: Floor) -> list[Progress]:
 
 async def latest_finals(arena: Arena, floor: Floor) -> Progress:
     if not (found := await all_finals(arena, floor)):
-        raise NotFound(f"the ladder {floor.ladder.name} has had no finals: `hearts admin finals start` starts them")
+        raise NotFound(f"the ladder {floor.ladder.name} has had no finals")
     if found[0].state is not State.RUNNING:  # A director would do so within a moment.
         await _unpause(arena.store, found[0].floor.ladder)
     return found[0]

@@ -45,7 +45,7 @@ def compared(entry: Standing, other: Standing) -> int:
 
 
 async def grades_of(arena: Arena, floor: Floor) -> Grades:
-    parent = await arena.floor(floor.ladder.finals.of) if floor.ladder.finals else floor
+    parent = await arena.floor(floor.ladder.parent_name)
     await parent.scoreboard.catch_up()
     source = await _source(arena, floor)
     board, accounts = source.scoreboard, arena.store.accounts

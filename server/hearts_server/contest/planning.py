@@ -11,7 +11,7 @@ from random import Random
 
 from hearts_arena.errors import UserError
 from hearts_arena.text import MAX_NAME, count, folded
-from hearts_server.contest.entries import best_of_each, costs_of
+from hearts_server.contest.entries import best_of_each, candidates, costs_of
 from hearts_server.contest.length import Machines, finals_seconds
 from hearts_server.contest.obstacles import NO_HOST, hosts_among, obstacles
 from hearts_server.contest.schedule import first_tables
@@ -136,6 +136,11 @@ def _warnings(floor: Floor, entries: Sequence[Version]) -> list[str]:
     warnings, deadline = [], floor.ladder.deadline
     if deadline is not None and (last := int(_last_deadline(floor.ladder))) > time.time():
         warnings.append(f"Bots may still be entered until {moment_in(last, deadline.zone)}, and will miss these finals")
+    rivals = [rows for rows in candidates(floor.scoreboard).values() if len(rows) > 1]
+    if unsure := sum(any(row.provisional for row in rows) for rows in rivals):
+        warnings.append(
+            f"The choice among the bots of {count(unsure, 'owner')} rests on few games: let the ladder play on"
+        )
     if unmeasured := sum(entry.id not in floor.scoreboard.tally.totals for entry in entries):
         warnings.append(f"The length is partly a guess, with no game yet to measure {count(unmeasured, 'bot')} by")
     return warnings

@@ -57,7 +57,10 @@ def _checked(row: Row) -> Row:
     if any(len(part) > _LONGEST_KEY or printable(part) != part for part in person):
         raise UserError(f"{where}: an id or e-mail address has up to {_LONGEST_KEY} characters, all of them printable")
     if not _keys(person):
-        raise UserError(f"{where}: {name} has neither a student id nor an e-mail address, by which rows are matched")
+        raise UserError(
+            f"{where}: {name} has neither a student id nor an e-mail address, by which rows are matched. "
+            "Fill one in, or delete the row"
+        )
     if person.email and not _EMAIL.fullmatch(person.email):
         raise UserError(f"{where}: {person.email!r} is no e-mail address")
     if folded(name) == HOUSE_OWNER:

@@ -20,7 +20,7 @@ async def ban(arena: Arena, owner: Owner, is_banned: bool) -> Owner:
 
 async def disqualify(arena: Arena, floor: Floor, bot: Bot, is_disqualified: bool) -> None:
     """On a ladder and all its finals, whichever of them `floor` is."""
-    parent = await arena.floor(floor.ladder.finals.of) if floor.ladder.finals else floor
+    parent = await arena.floor(floor.ladder.parent_name)
 
     async def mark(on: Floor) -> None:
         await arena.store.ladders.mark(on.ladder.id, bot.id, "disqualified", is_disqualified)

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from hearts_arena.errors import UserError
 from hearts_arena.loading.source import from_archive
+from hearts_arena.text import sentence
 from hearts_server.errors import Unavailable
 from hearts_server.hosting.premises import Premises
 from hearts_server.hosting.rota import STINT_GAMES
@@ -61,7 +62,7 @@ class Lodging(ABC):
         if tenant.failure is None or self.is_interrupted:
             return False
         last_words = f" Its last output:\n{tenant.output.tail[-_LAST_WORDS:]}" if tenant.output.tail else ""
-        self._log.trouble("", f"The bot was stopped, and starts again later: {tenant.failure}.{last_words}")
+        self._log.trouble("", f"The bot was stopped, and starts again later: {sentence(tenant.failure)}{last_words}")
         return True
 
     async def _run(self, on_change: Callable[[Session], None]) -> tuple[Tenant, float]:

@@ -19,6 +19,10 @@ from hearts_server.store.store import Store
 ALIASES_PER_HOUR = 20
 BANNED = "the organiser has banned this owner"
 _HOW_TO_GET_ONE = "get one with `hearts login INVITE` or `hearts join NAME`"
+_UNKNOWN = (
+    "this server does not know that token, which may have been replaced or be another server's. "
+    "`hearts login NAME` goes back to an earlier login, and the organiser can send a new invite"
+)
 _ORGANISERS = "the organiser's is in the file admin-token, in the server's data folder"
 _log = logging.getLogger(__name__)
 
@@ -62,7 +66,7 @@ class Accounts:
             raise Forbidden(f"{problem}: ask its organiser for it, and give it with --code")
         owner, token = Owner(new_id(), checked_name(name, "an owner's name")), new_token()
         if folded(owner.name) == HOUSE_OWNER or not await self._store.accounts.add_owner(owner, token):
-            raise Conflict(f"the name {owner.name!r} is taken. If it is yours, use the token that you were given")
+            raise Conflict(f"the name {owner.name!r} is taken. If it is yours, use `hearts login NAME` or your --token")
         _log.info("owner joined", extra={"owner": owner.name})
         return owner, token
 
@@ -71,7 +75,7 @@ class Accounts:
             raise Unauthenticated(f"this needs a token: {_HOW_TO_GET_ONE}, or give it with --token")
         caller = await self._store.accounts.caller(token)
         if caller is None:
-            raise Unauthenticated(f"this server does not know that token: check it, or {_HOW_TO_GET_ONE}")
+            raise Unauthenticated(_UNKNOWN)
         if caller.owner and (await self._store.accounts.owner(caller.owner)).banned:
             raise Forbidden(BANNED)
         return caller

@@ -33,7 +33,7 @@ STREAMS_PER_OWNER = 64
 def link_keys(ladders: list[Ladder]) -> dict[str, str]:
     """By name, and empty for a public ladder. Finals follow the ladder that their entries come from."""
     own = {ladder.name: ladder.link_key for ladder in ladders}
-    return {ladder.name: own[ladder.finals.of if ladder.finals else ladder.name] for ladder in ladders}
+    return {ladder.name: own[ladder.parent_name] for ladder in ladders}
 
 
 class Arena:
@@ -91,7 +91,7 @@ class Arena:
         if key not in self._floors:
             if (ladder := await self.store.ladders.named(key)) is None:
                 known = ", ".join(each for each, link in link_keys(await self.store.ladders.all()).items() if not link)
-                raise NotFound(f"there is no ladder {name[:64]!r} on this server" + (known and f", which has: {known}"))
+                raise NotFound(f"there is no ladder {name[:64]!r} here" + (known and f". The public ones are: {known}"))
             async with self._opening:
                 if key not in self._floors:
                     self._floors[key] = await self._open_floor(ladder)

@@ -28,8 +28,7 @@ class Gallery:
         return [ladder for ladder in ladders if has_account or self._opens(keys[ladder.name])]
 
     async def link_key(self, floor: Floor) -> str:
-        finals = floor.ladder.finals
-        return (floor if finals is None else await self.arena.floor(finals.of)).ladder.link_key
+        return (await self.arena.floor(floor.ladder.parent_name)).ladder.link_key
 
     async def floor(self, name: str) -> Floor:
         floor = await self.arena.floor(name)

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from hearts_arena.records import Incident
 from hearts_arena.rules.cards import Card
+from hearts_arena.text import sentence
 from hearts_server.errors import Unavailable
 from hearts_server.model import LogEntry, LogKind
 from hearts_server.referee.session import Admission
@@ -76,6 +77,6 @@ class BotLog:
         self._error = trace
 
     def faulted(self, seat: Seat, fault: Incident, played: Sequence[Card]) -> None:
-        text = f"Fault in {describe_fault(fault, self._error).rstrip('.')}. The referee chose {' '.join(played)}."
+        text = f"Fault in {sentence(describe_fault(fault, self._error))} The referee chose {' '.join(played)}."
         self.trouble(seat.table.id, text)
         self._error = ""

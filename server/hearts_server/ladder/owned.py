@@ -19,6 +19,7 @@ from hearts_server.store.store import Store
 class VersionReport:
     """`estimate` is None until the version has played."""
 
+    ladder: str
     bot: Bot
     version: Version
     totals: Totals
@@ -61,6 +62,7 @@ class OwnedBots:
         kept = await self._store.uploads.kept(ladder_id, self.owner.id)
         reports = [
             VersionReport(
+                board.ladder.name,
                 by_id[version.bot],
                 version,
                 totals := board.tally.totals.get(version.id, Totals()),

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from hearts_arena.records import GameRecord
+from hearts_arena.rules.variants import MOON
 from hearts_server.table.table import Table
 
 # Student's t at 97.5% for 1 to 10 degrees of freedom; a formula is close enough from there on.
@@ -48,6 +50,12 @@ class RatioEstimate:
         return t * math.sqrt(self.spread * self.games / freedom) / self.rounds
 
 
+def own_points(game: GameRecord, seat: int, rounds: int) -> int:
+    """In the first `rounds`. A house bot plays on for a forfeiter, who must not get the credit for that."""
+    own = min([rounds, *(forfeit.round for forfeit in game.forfeits if forfeit.seat == seat)])
+    return sum(played.points[seat] for played in game.rounds[:own]) + MOON * (rounds - own)
+
+
 class BotSummary:
     """A bot that has several seats at a table counts once for each."""
 
@@ -58,7 +66,8 @@ class BotSummary:
 
     def add(self, table: Table, indexes: list[int]) -> None:
         record = table.record()
-        self.points.add(sum(record.totals[index] for index in indexes), len(record.rounds) * len(indexes))
+        rounds = len(record.rounds)
+        self.points.add(sum(own_points(record, index, rounds) for index in indexes), rounds * len(indexes))
         for seat in (table.seats[index] for index in indexes):
             self.seats += 1
             self.wins += record.places[seat.index] == 1 and not seat.forfeited

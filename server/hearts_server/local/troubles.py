@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from hearts_arena.records import Incident
 from hearts_arena.rules.cards import Card
+from hearts_arena.text import sentence
 from hearts_server.table.table import FaultKind, Seat
 
 _MOST_REPORTS = 20
@@ -38,7 +39,7 @@ class Troubles:
         name = seat.identity.bot
         if fault.kind != FaultKind.ERROR:
             where = f"game {seat.table.id}, {place_in_game(fault.round, fault.trick)}"
-            text = f"{name} faulted in {where}: {fault.detail}. The referee chose {' '.join(played)} for it."
+            text = f"{name} faulted in {where}: {sentence(fault.detail)} The referee chose {' '.join(played)} for it."
             self.report(name + fault.detail, text)
         if seat.forfeited:
             self.report(name, f"{name} forfeited game {seat.table.id} with its third fault.")

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from hearts_arena.rules.variants import MOON
 from hearts_server.rating.results import Result, pairs
 from hearts_server.rating.running import START
 
@@ -100,7 +101,7 @@ class Tally:
             totals.seats += 1
             totals.wins += seat.place == 1 and not seat.forfeited
             totals.rounds += result.rounds
-            totals.points += seat.total
+            totals.points += MOON * result.rounds if seat.forfeited else seat.total  # That total is a house bot's.
             totals.queens += seat.queens
             totals.moons += seat.moons
             totals.faults += seat.faults

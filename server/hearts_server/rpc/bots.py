@@ -54,7 +54,8 @@ class BotService:
             return pb.SubmitBotResponse(refusal=outcome.reason, output=outcome.output)
         self._host.look_at(owned.floor)
         report = await owned.version(outcome.bot.name, outcome.version.number)
-        return pb.SubmitBotResponse(version=_version(report), is_new=outcome.is_new)
+        finals = owned.floor.ladder.running_finals
+        return pb.SubmitBotResponse(version=_version(report), is_new=outcome.is_new, running_finals=finals)
 
     @refusing
     async def GetHosting(self, request: pb.GetHostingRequest, context: Context) -> pb.GetHostingResponse:
@@ -81,7 +82,7 @@ class BotService:
                 scratch_bytes=options.scratch_bytes,
                 scratch_files=limits.SCRATCH_FILES,
                 output_bytes=limits.OUTPUT_BYTES,
-                bots=ladder.bots_per_owner,
+                bots_per_owner=ladder.bots_per_owner,
                 stored_bytes=ladder.stored_bytes_per_owner,
                 uploads_per_hour=ladder.uploads_per_hour,
                 versions_per_hour=ladder.versions_per_hour,
@@ -176,6 +177,8 @@ def _version(report: VersionReport) -> pb.BotVersion:
         games=report.totals.games,
         faults=report.totals.faults,
         version_id=version.id,
+        bot_id=bot.id,
+        ladder=report.ladder,
     )
     if report.estimate is not None:
         elo, margin = report.estimate

@@ -102,16 +102,24 @@ class ContestService:
     @refusing
     async def BanOwner(self, request: pb.BanOwnerRequest, context: Context) -> pb.BanOwnerResponse:
         await self._arena.accounts.require_organiser(token_of(context))
-        owner = await sanctions.ban(self._arena, await self._arena.accounts.find(request.owner), not request.undo)
-        return pb.BanOwnerResponse(account=_account(owner, (await self._accounts.people()).get(owner.id)))
+        before = await self._arena.accounts.find(request.owner)
+        owner = await sanctions.ban(self._arena, before, not request.undo)
+        return pb.BanOwnerResponse(account=await self._account_of(owner), changed=owner.banned != before.banned)
 
     @refusing
     async def DisqualifyBot(self, request: pb.DisqualifyBotRequest, context: Context) -> pb.DisqualifyBotResponse:
         floor = await self._floor(request.name.ladder, context)
         owner = await self._arena.accounts.find(request.name.owner)
-        bot = await OwnedBots(self._arena.store, floor, owner).bot(request.name.bot)
+        bots = await self._arena.store.ladders.bots_of(floor.ladder.id, owner.id)
+        barred = [bot.name for bot in bots if bot.disqualified and request.undo]
+        wanted = request.name.bot or (barred[0] if len(barred) == 1 else "")
+        bot = await OwnedBots(self._arena.store, floor, owner).bot(wanted)
         await sanctions.disqualify(self._arena, floor, bot, not request.undo)
-        return pb.DisqualifyBotResponse(name=bots_pb2.BotName(ladder=floor.ladder.name, owner=owner.name, bot=bot.name))
+        return pb.DisqualifyBotResponse(
+            name=bots_pb2.BotName(ladder=floor.ladder.parent_name, owner=owner.name, bot=bot.name),
+            account=await self._account_of(owner),
+            changed=bot.disqualified == request.undo,
+        )
 
     @refusing
     async def StartFinals(self, request: pb.StartFinalsRequest, context: Context) -> pb.StartFinalsResponse:
@@ -162,6 +170,9 @@ class ContestService:
         await self._arena.accounts.require_organiser(token_of(context))
         return await self._arena.floor(ladder)
 
+    async def _account_of(self, owner: Owner) -> pb.Account:
+        return _account(owner, (await self._accounts.people()).get(owner.id))
+
     async def _progress(self, progress: finals.Progress) -> pb.Finals:
         board = progress.floor.scoreboard
         entrants = [(bot, board.directory.versions[bot.active]) for bot in board.directory.listed]
@@ -175,10 +186,11 @@ class ContestService:
         assert ladder.finals is not None
         owners, parent = await self._accounts.owners(), await self._arena.floor(ladder.finals.of)
         connected, failing = parent.versions_anywhere, failing_everywhere(self._cluster.reports)
+        people = await self._accounts.people()
         is_over = state in (finals.State.ENDED, finals.State.CANCELLED)
         finalists = [
             pb.Finalist(
-                owner=owners[bot.owner].name,
+                account=_account(owners[bot.owner], people.get(bot.owner)),
                 bot=bot.name,
                 version_number=version.number,
                 kind=kind_message(version.kind),
@@ -196,7 +208,7 @@ class ContestService:
             games_each=ladder.finals.games_each,
             games=ladder.finals.games,
             estimated_seconds=ladder.finals.estimated_seconds,
-            finalists=sorted(finalists, key=lambda each: folded(each.owner)),
+            finalists=sorted(finalists, key=lambda each: (folded(each.account.owner), each.account.student_id)),
         )
 
 

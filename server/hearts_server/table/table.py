@@ -289,7 +289,7 @@ class Table:
         moon = moon_shooter(tricks)
         queen = next(trick.winner for trick in tricks if mask_of(trick._cards) & QUEEN)
         for seat in self.seats:
-            seat.moons += seat.index == moon
+            seat.moons += seat.index == moon and not seat.forfeited
             seat.queens += seat.index == queen
             seat.occupant.round_over(
                 RoundResult(

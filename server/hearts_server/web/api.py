@@ -29,7 +29,7 @@ class Api:
             {
                 "grpc": source.address(request),
                 "needs_code": source.needs_code,
-                "ladders": await source.ladder_names(request),
+                "ladders": [ladder.name for ladder in await source.gallery(request).ladders()],
                 "protos": [f"/proto/{path}" for path in proto_files()],
             }
         )

@@ -87,6 +87,8 @@ def rating_chart(history: Sequence[Report], now: Report | None) -> RatingChart |
         return " ".join(f"{games(point['games'])},{100 - elo(point[key]):.1f}" for point in run)
 
     runs = [list(run) for _, run in groupby(points, key=lambda point: point["version_number"])]
+    for run, later in pairwise(runs):  # A version's last rating holds until the next one's first.
+        run.append(run[-1] | {"games": later[0]["games"]})
     starts = [games(run[0]["games"]) for run in runs]
     stretches = [
         Stretch(

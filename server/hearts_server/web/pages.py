@@ -27,6 +27,7 @@ _FACTS = {
     "provisional_games": PROVISIONAL_GAMES,
     "trickle_minutes": round(TRICKLE_SECONDS / 60),
     "anchor": ANCHOR,
+    "house_owner": HOUSE_OWNER,
     "anchor_elo": ANCHOR_ELO,
 }
 
@@ -57,7 +58,12 @@ class Pages:
 
     async def ladder(self, request: Request) -> Body:
         floor = await self._source.floor(request)
-        board, names = floor.scoreboard, await self._source.ladder_names(request)
+        board, ladders = floor.scoreboard, await self._source.gallery(request).ladders()
+        own_finals = {
+            each.finals.started: each.name
+            for each in ladders
+            if each.finals and each.finals.of == floor.ladder.name and not each.finals.cancelled
+        }
         listed = await reports.game_page(board, _GAMES_IN_FEED, within=board.tally.games)
         latest = await reports.game_reports(board, listed.results)
         standings = board.standings
@@ -70,7 +76,8 @@ class Pages:
             "ladder.html",
             request,
             floor,
-            ladders=names,
+            ladders=[each.name for each in ladders],
+            ended_finals=own_finals and own_finals[max(own_finals)],
             progress=progress_on(floor),
             is_joinable=await self._source.is_joinable(),
             games=standings.games,

@@ -42,9 +42,6 @@ class Source:
         token = request.headers.get("authorization", "").rpartition(" ")[2]
         return Gallery(self._arena, token, request.query_params.get("key", "")[:64])
 
-    async def ladder_names(self, request: Request) -> list[str]:
-        return [ladder.name for ladder in await self.gallery(request).ladders()]
-
     async def floor(self, request: Request) -> Floor:
         return await self.gallery(request).floor(request.query_params.get("ladder", ""))
 

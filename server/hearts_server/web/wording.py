@@ -1,5 +1,6 @@
 """How the templates write numbers, times and rules."""
 
+import time
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -47,7 +48,7 @@ def clock(chosen: Mapping[str, float] | None) -> str:
 
 
 def deadline(chosen: Mapping[str, Any]) -> str:
-    return moment_in(chosen["at"], chosen["zone"])
+    return moment_in(chosen["at"], chosen["zone"]) + (", which has passed" if chosen["at"] <= time.time() else "")
 
 
 FILTERS: dict[str, Callable[..., str]] = {

@@ -7,8 +7,8 @@ from itertools import cycle, islice
 from hearts_arena.loading.source import BotSource
 from hearts_arena.records import GameRecord
 from hearts_arena.rules.dealing import secret_from_seed
-from hearts_arena.rules.variants import MOON
 from hearts_server.local.fixtures import Fixture, seated
+from hearts_server.local.summary import own_points
 from hearts_server.local.venue import contestant, open_venue
 from hearts_server.table.inline import Complaints
 from hearts_server.table.table import Terms
@@ -69,12 +69,9 @@ def _side(games: Sequence[GameRecord], shared: Sequence[int]) -> Side:
     points = faults = forfeits = 0
     score = 0.0
     for seat, (game, rounds) in enumerate(zip(games, shared, strict=True)):
-        gave_up = next((forfeit.round for forfeit in game.forfeits if forfeit.seat == seat), None)
-        # A house bot plays on for a forfeiter, who must not get the credit for that.
-        own = rounds if gave_up is None else min(rounds, gave_up)
-        points += sum(played.points[seat] for played in game.rounds[:own]) + MOON * (rounds - own)
+        points += own_points(game, seat, rounds)
         place = game.places[seat]
         score += sum((place < other) + (place <= other) for other in game.places) / 2 - 0.5
         faults += sum(fault.seat == seat for fault in game.faults)
-        forfeits += gave_up is not None
+        forfeits += any(forfeit.seat == seat for forfeit in game.forfeits)
     return Side(points, score / (len(games) * (len(games) - 1)), faults, forfeits)

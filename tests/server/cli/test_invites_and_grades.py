@@ -40,6 +40,15 @@ def test_an_invite_carries_the_ladder_and_pins_the_certificate(processes, tmp_pa
     assert len(hearts_json("play", env={"HEARTS_LADDER": "cup"})["games"][0]["seats"]) == 4
 
 
+def test_an_earlier_login_can_be_taken_up_again(processes):
+    node = processes.serve()
+    hearts("join", "ada", "--server", node.grpc)
+    assert "earlier login: ada" in hearts("join", "bob").stdout
+    assert "--new" in refusal("token", status=2)
+    assert hearts_json("login", "ADA")["owner"] == hearts_json("token", "--new")["owner"] == "ada"
+    assert "web site's port" in refusal("ladder", "--server", node.web.removeprefix("http://"))
+
+
 @pytest.mark.parametrize("name", ["=1+1", " +1", "-1", "@A1", "\N{FULLWIDTH EQUALS SIGN}1", "a;=1+1", 'a,"=1'])
 def test_a_name_is_never_a_formula_whichever_separator_is_expected(name):
     rows = [{"id": "007", "name": name, "elo": -3}]

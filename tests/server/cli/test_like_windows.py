@@ -40,8 +40,8 @@ def test_the_online_commands(processes):
         assert "Left after" in client.ends().stdout
     server.signal()
     server.ends()
-    for command in ("ladder", "games", "versions", "token"):
-        assert "é" in run(command).stdout
+    for command in ("ladder", "games", "versions", "token --new"):
+        assert "é" in run(*command.split()).stdout
     run("records", "--output", "games")
     if shutil.which("bwrap"):
         assert "Accepted" in run("submit", f"{NAME}.py").stdout

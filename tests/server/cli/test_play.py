@@ -34,6 +34,12 @@ def test_the_json_and_the_summary_agree_with_the_record():
     assert sum(bot["queens"] for bot in result["bots"]) == len(points)
 
 
+def test_a_forfeiter_gets_no_credit_for_its_stand_in():
+    result = hearts_json("play", write_bot("broken.py", "return [view.legal[0]]"), "house:low", "--games", 3)
+    last = result["bots"][-1]
+    assert (last["bot"], last["points_per_round"], last["forfeits"], last["moons"]) == ("broken", 26, 3, 0)
+
+
 def test_every_variant_has_a_flag():
     flags = ("--no-passing", "--jack-of-diamonds", "--queen-waits", "--queen-breaks-hearts")
     hearts("play", "--players", 6, "--target", 20, *flags, "--record", "game")

@@ -34,7 +34,7 @@ async def test_an_absent_bot_holds_nobody_up_and_is_reported(store, start_node, 
         ada = await bots.join_and_connect(node.grpc, "ada", capacity=4)
         await bots.join_and_connect(node.grpc, "bob", capacity=4)
         started = (await organise(node, "Contest.StartFinals", games=7, wait_seconds=0.5)).finals
-        assert [(f.owner, f.bot, f.absent) for f in started.finalists] == [
+        assert [(f.account.owner, f.bot, f.absent) for f in started.finalists] == [
             *[("ada", "raw", False), ("bob", "raw", False), ("cy", "strong", True), ("di", "x", True)]
         ]
         ended = await ended_finals(node)
@@ -51,6 +51,17 @@ async def test_an_absent_bot_holds_nobody_up_and_is_reported(store, start_node, 
         assert [each.status for each in grades] == [pb.GRADE_STATUS_RANKED] * 2 + [pb.GRADE_STATUS_ABSENT] * 2
         await ada.nth("rated", len(ada.all("rated")) + 10)  # The ladder plays again, and the finals stay as they are.
         assert (await standings(node.grpc, ladder="main-finals")).standings == rows
+
+
+async def test_the_entry_is_the_bot_with_the_highest_elo_even_if_it_is_provisional(store, start_node):
+    seeder = Seeder(store, await quick_ladder(store))
+    old, new, _ = [await seeder.enter(name, "ada") for name in ("old", "new", "unplayed")]
+    others = await seeder.table("abc")
+    await seeder.finish([*others, old], 100)
+    await seeder.finish([new, *others], 10)
+    async with start_node(hosting=NO_UPLOADS) as node:
+        plan = await organise(node, "Contest.StartFinals", plan_only=True)
+    assert plan.finals.finalists[0].bot == "new" and "1 owner rests on few games" in plan.warnings[0]
 
 
 async def test_a_latecomer_gets_all_its_games(store, start_node, bots):

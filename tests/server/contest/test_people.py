@@ -132,7 +132,7 @@ async def test_ratings_are_as_if_the_games_had_never_been(store, start_node, met
         assert (await organise(node, "Contest.ListGrades")).grades[-1].status == status
     async with start_node() as node:
         assert await ratings(node) == fair
-        await organise(node, method, **target, undo=True)
+        assert [(await organise(node, method, **target, undo=True)).changed for _ in range(2)] == [True, False]
         assert await ratings(node) == spoiled
 
 

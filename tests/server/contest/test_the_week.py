@@ -110,6 +110,7 @@ def test_the_whole_week(processes):
     write_bot("their-bot.py")
     guide.run_through("backup")
     assert "does not know that token" in refusal("versions", env=home_of(1))
+    assert "For cs101, give --ladder" in hearts("admin", "deadline").stderr
     assert "00102, 00103" in refusal("admin", "ban", "Wei Chen")
 
     # The deadline freezes one ladder.
@@ -146,6 +147,7 @@ def test_the_whole_week(processes):
         archive.extractall("export")
     assert Path("export/code/00104-José-Ñúñez/late.py").read_text() == late.read_text()
     assert len(json.loads(Path("export/entries.json").read_text())["entries"]) == 8
+    assert sorted(path.parent.name[:5] for path in Path("export/barred").glob("*/bot.py")) == ["00105", "00106"]
     assert next(read_records("export/records/cs101.jsonl"))
     games = [[seat.version_id for seat in game.seats] for game in read_records("export/records/cs101-finals.jsonl")]
     assert len(games) == 55 and set(Counter(each for game in games for each in enumerate(game)).values()) == {5}

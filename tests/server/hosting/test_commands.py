@@ -49,9 +49,10 @@ def test_an_authors_day(processes):
     assert second["version"] == find_bot("lone.py?at=-1").version
 
     assert hearts_json("rollback", "./mine")["version_number"] == 1
-    assert "hearts rollback mine 2" in hearts("connect", "mine", "--games", 1).stderr
+    assert hearts("connect", "mine", "--games", 1).stderr.count("hearts rollback mine 1") == 2
     assert hearts_json("retire", "MINE")["retired"]
     assert hearts("versions").stdout.count("retired") == 3
+    assert hearts_json("games", "mine/")["total"] > 0
 
 
 def test_no_bot_outlives_a_killed_node_and_no_upload_is_lost(processes, tmp_path, monkeypatch):

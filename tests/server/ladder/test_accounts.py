@@ -48,7 +48,7 @@ async def test_a_refused_bot_is_told_the_cause(store, start_node, bots, tmp_path
             ({}, Code.UNAUTHENTICATED, "needs a token"),
             ({"token": token + "0"}, Code.UNAUTHENTICATED, "does not know that token"),
             ({"token": (tmp_path / "data/admin-token").read_text().strip()}, Code.PERMISSION_DENIED, "owns no bots"),
-            ({"token": token, "ladder": "nope"}, Code.NOT_FOUND, "no ladder 'nope' on this server, which has: main"),
+            ({"token": token, "ladder": "nope"}, Code.NOT_FOUND, "no ladder 'nope' here. The public ones are: main"),
             ({"token": token, "bot": "House:Steady"}, Code.INVALID_ARGUMENT, "the house's own"),
             ({"token": token, "bot": "second"}, Code.RESOURCE_EXHAUSTED, "may have 1 bot"),
             ({"token": token, "version": "3"}, Code.RESOURCE_EXHAUSTED, "2 new versions an hour"),

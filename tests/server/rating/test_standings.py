@@ -3,6 +3,7 @@ from dataclasses import replace
 from hearts_server.ladder.standings import ABSENT_SECONDS, rank
 from hearts_server.model import Bot, Directory, Ladder, Owner, Version, VersionKind
 from hearts_server.rating.fit import Estimate
+from hearts_server.rating.results import Result, SeatResult
 from hearts_server.rating.tally import Tally, Totals
 
 LADDER = Ladder("L", "main")
@@ -39,3 +40,9 @@ def test_a_version_rests_once_it_has_had_its_games():
     bots = {"a": (1600, 5, 5000), "b": (1500, 5, 4999)}
     assert [row.resting for row in standings(**bots)] == [True, False]
     assert not any(row.resting for row in standings(replace(LADDER, full_speed_games=6000), **bots))
+
+
+def test_a_forfeited_game_counts_as_the_most_points():
+    tally, seats = Tally(), (SeatResult("a", 1, 30), SeatResult("b", 2, 10, forfeited=True))
+    tally.add(Result(1, "game", NOW, 5, seats, (1500, 1500), (0, 0)))
+    assert [totals.points_per_round for totals in tally.totals.values()] == [6, 26]

@@ -15,7 +15,7 @@ def test_grpc_and_the_site_over_tls(processes, tmp_path):
     assert "--ca" in refusal("ladder", "--server", node.grpc)
     assert "grpcs://HOST:PORT" in refusal("ladder", "--server", node.grpc.removeprefix("grpcs://"))
     first = hearts_json("join", "ada", "--server", node.grpc, "--ca", pem)["token"]
-    assert hearts_json("token")["token"] != first
+    assert hearts_json("token", "--new")["token"] != first
     assert "Left after 1 game" in hearts("connect", "house:low", "--games", 1).stdout
     with urllib.request.urlopen(f"{node.web}/enter", context=ssl.create_default_context(cafile=pem)) as page:
         assert node.grpc in page.read().decode()

@@ -38,7 +38,7 @@ def test_a_backup_taken_while_games_run_is_consistent(processes):
     server = ("--server", processes.serve("--data", "second").grpc)
     rebuilt = hearts_json("admin", "rebuild", "--data", "data", *server)
     assert (rebuilt["games"], rebuilt["corrected"]) == (games, 0) and games > 5
-    hearts("verify", bot.json_lines[0]["id"], *server)
+    hearts("verify", bot.json_lines[0]["game_id"], *server)
     hearts("connect", "house:low", "--games", 1, "--token", token, *server)
     assert Path("copy.gz").stat().st_mode & 0o077 == 0
 

@@ -70,7 +70,7 @@ def test_a_file_of_several_runs_is_numbered_throughout_and_the_latest_version_is
     ids = [record.id for record in read_records("games")]
     assert "Game 3: " in shown and len(set(ids)) == 4
     position = ("debug", write_bot("bot.py", "return min(view.legal)"), "games", "--round", 1, "--trick", 1)
-    assert hearts_json(*position, "--samples", 1)["id"] == ids[2]
+    assert hearts_json(*position, "--samples", 1)["game_id"] == ids[2]
     assert "fails" not in hearts(*position, "--pdb", input="q\n").stdout
 
 
@@ -90,9 +90,11 @@ def test_all_three_commands_take_a_ladder_games_id(processes):
     hearts("join", "ada", "--server", processes.serve().grpc)
     bot = write_bot("bot.py")
     game = hearts_json("connect", bot, "--games", 1)
-    assert hearts_json("verify", game["id"])["failures"] == []
-    assert hearts_json("replay", game["id"])["games"][0]["totals"] == game["totals"]
-    assert hearts_json("debug", bot, game["id"], "--round", 1, "--trick", 0, "--samples", 5)["seat"] == game["seat"]
+    assert hearts_json("verify", game["game_id"])["failures"] == []
+    assert hearts_json("replay", game["game_id"])["games"][0]["totals"] == game["totals"]
+    assert (
+        hearts_json("debug", bot, game["game_id"], "--round", 1, "--trick", 0, "--samples", 5)["seat"] == game["seat"]
+    )
     assert "no record" in refusal("verify", "0" * 16)
 
 

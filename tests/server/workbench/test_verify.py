@@ -68,11 +68,11 @@ def test_the_command_names_the_game_that_fails():
     games = [json.loads(line) for line in Path("games").read_text().splitlines()]
     assert hearts_json("verify", "games") == {"games": 3, "failures": []}
     hearts("verify", "games", "--game", 2, "--commitment", games[1]["commitment"].upper())
-    assert "not the one given" in hearts("verify", "games", "--game", 2, "--commitment", "00", status=1).stdout
+    assert "not the one given" in hearts("verify", "games", "--game", 2, "--commitment", "0" * 64, status=1).stdout
     swap_plays(games[1])
     Path("games").write_text("\n".join(map(json.dumps, games)))
     (failure,) = hearts_json("verify", "games", status=1)["failures"]
-    assert (failure["game"], failure["id"]) == (2, games[1]["id"]) and "round 2, trick 3" in failure["problem"]
+    assert (failure["game"], failure["game_id"]) == (2, games[1]["id"]) and "round 2, trick 3" in failure["problem"]
     assert "fails verification" in refusal("replay", "games", "--game", games[1]["id"])
     Path("empty").touch()
     for arguments, cause in [(["empty"], "no games"), (["nope"], "no file"), (["games", "--game", 4], "it holds 3")]:

@@ -4,15 +4,17 @@ from inspect import unwrap
 
 import typer
 
-from hearts_server.cli import account, logs, submit
+from hearts_server.cli import account, ladder, logs, output, submit, versions
 from hearts_server.cli.admin import deadline, export, finals, grades, ladders, operating, people, roster
 from hearts_server.cli.admin.organiser import with_organiser
 
 app = typer.Typer(no_args_is_help=True)
 _LADDERS = (ladders.create, ladders.ladder, ladders.ladders, deadline.deadline)
 _PEOPLE = (roster.roster, people.joining, people.owners, people.token, people.revoke, people.ban, people.disqualify)
-_FOR_AN_OWNER = [with_organiser(unwrap(command)) for command in (submit.submit, logs.logs, account.alias)]
+_OWNERS_OWN = (submit.submit, versions.versions, versions.rollback, versions.retire, logs.logs, account.alias)
+_FOR_AN_OWNER = [with_organiser(unwrap(command)) for command in _OWNERS_OWN]
 _OPERATING = (operating.status, operating.rebuild, operating.backup, operating.restore)
+app.command("standings")(with_organiser(unwrap(ladder.ladder)))
 for _command in (*_LADDERS, *_PEOPLE, *_FOR_AN_OWNER, grades.grades, export.export, *_OPERATING):
-    app.command()(_command)
+    app.command(short_help=output.summary_of(_command))(_command)
 app.add_typer(finals.app)

@@ -11,6 +11,7 @@ from hearts_arena.client.endpoint import Endpoint
 from hearts_server.cli import options, output
 from hearts_server.cli.admin.organiser import with_organiser
 
+_LONG_AGO_SECONDS = 60
 _WHEN = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T](\d\d?:\d\d(?::\d\d)?)(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)?)?", re.ASCII)
 
 
@@ -20,7 +21,7 @@ def deadline(
     when: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[WHEN]", show_default=False, help="2027-01-15 17:00, or a date for its end, or the word now."
+            metavar="WHEN", show_default=False, help="2027-01-15 17:00, or a date for its end, or the word now."
         ),
     ] = None,
     zone: Annotated[
@@ -52,6 +53,8 @@ def deadline(
     elif not now.HasField("deadline"):
         output.say(f"The ladder {now.ladder} has no deadline.")
     else:
+        if when and not owner and now.deadline.at < time.time() - _LONG_AGO_SECONDS:
+            output.note("Warning: that is in the past, so the ladder takes no new versions from now on.")
         output.say(f"The deadline of the ladder {now.ladder} is {deadline_text(now.deadline)}.")
         for each in now.extensions:
             output.say(f"{who(each.account)} has until {deadline_text(each.deadline)}.")

@@ -13,6 +13,7 @@ from hearts_arena.client.endpoint import Endpoint
 from hearts_server.cli import options, output
 from hearts_server.cli.admin.grades import GradeBook
 from hearts_server.cli.admin.organiser import with_organiser
+from hearts_server.cli.owned import bot_name, version_json, versions_of
 from hearts_server.system.files import new_private_file
 
 if TYPE_CHECKING:
@@ -47,17 +48,19 @@ def export(
                 saved, gone = save_records(stream, pages(endpoint, name, "", False, None, records=True), None)
             records, dropped = records + saved, dropped + gone
         entries = [_add_entry(archive, remote, book.ladder, grade, taken) for grade in book.grades if grade["standing"]]
-        archive.writestr("entries.json", dumps({"ladder": book.ladder, "entries": entries}, indent=2))
+        barred = [
+            each for grade in book.grades for each in _add_barred(archive, remote, parent, grade["account"], taken)
+        ]
+        archive.writestr("entries.json", dumps({"ladder": book.ladder, "entries": entries, "barred": barred}, indent=2))
     remote_owners = [entry["owner"] for entry in entries if entry["folder"] is None]
     uploads = len(entries) - len(remote_owners)
     if json:
         output.reserve_stdout_for_json()(
-            {"file": str(file), "records": records, "dropped": dropped, "uploads": uploads}
+            {"file": str(file), "ladder": book.ladder, "records": records, "dropped": dropped, "uploads": uploads}
         )
         return
-    output.say(
-        f"Wrote {file}: the grades, {output.count(records, 'record')} and the code of {output.count(uploads, 'bot')}."
-    )
+    parts = f"{output.count(records, 'record')} and the code of {output.count(uploads + len(barred), 'bot')}"
+    output.say(f"Wrote {file}: the grades of {book.ladder}, {parts}.")
     if dropped:
         output.say(f"The server had dropped the records of {output.count(dropped, 'older game')}.")
     if remote_owners:
@@ -65,18 +68,44 @@ def export(
 
 
 def _add_entry(archive: ZipFile, remote: Remote, ladder: str, grade: dict[str, Any], taken: set[str]) -> dict[str, Any]:
+    entry = _described(grade["account"], grade["standing"])
+    if grade["kind"] != "uploaded":
+        return entry | {"folder": None}
+    return entry | _add_code(archive, remote, ladder, entry, _place("code", _label(entry), taken))
+
+
+def _add_barred(
+    archive: ZipFile, remote: Remote, ladder: str, account: dict[str, Any], taken: set[str]
+) -> list[dict[str, Any]]:
+    """The newest upload of each bot that is out, which is the evidence for that."""
+    versions = map(version_json, versions_of(remote, bot_name(ladder, account["owner_id"], "")))
+    newest = {
+        each["bot_id"]: _described(account, each)
+        for each in versions
+        if (each["disqualified"] or account["banned"]) and each["kind"] == "uploaded" and not each["dropped"]
+    }
+    return [
+        entry | _add_code(archive, remote, ladder, entry, _place("barred", _label(entry), taken))
+        for entry in newest.values()
+    ]
+
+
+def _described(account: dict[str, Any], version: dict[str, Any]) -> dict[str, Any]:
+    entry = {key: account[key] for key in ("owner", "owner_id", "student_id", "email")}
+    return entry | {key: version[key] for key in ("bot", "version", "version_number", "version_id")}
+
+
+def _label(entry: dict[str, Any]) -> str:
+    return f"{entry['student_id']} {entry['owner']}"
+
+
+def _add_code(archive: ZipFile, remote: Remote, ladder: str, entry: dict[str, Any], folder: str) -> dict[str, Any]:
     import tempfile
 
     from hearts_arena.loading.archive import unpack
 
-    account, standing = grade["account"], grade["standing"]
-    entry = {key: account[key] for key in ("owner", "student_id", "email")}
-    entry |= {key: standing[key] for key in ("bot", "version", "version_number", "version_id")}
-    if grade["kind"] != "uploaded":
-        return entry | {"folder": None}
-    name = {"ladder": ladder, "owner": account["owner_id"], "bot": standing["bot"]}
-    folder = _place("code", f"{account['student_id']} {account['owner']}", taken)
-    parts = remote.stream("Bot.DownloadVersion", name=name, number=standing["version_number"])
+    name = {"ladder": ladder, "owner": entry["owner_id"], "bot": entry["bot"]}
+    parts = remote.stream("Bot.DownloadVersion", name=name, number=entry["version_number"])
     header = next(parts).header
     with tempfile.TemporaryDirectory(prefix="hearts-") as scratch:
         packed, files = Path(scratch, "upload"), Path(scratch, "files")
@@ -86,7 +115,7 @@ def _add_entry(archive: ZipFile, remote: Remote, ladder: str, grade: dict[str, A
         unpack(packed, files)
         for path in sorted(path for path in files.rglob("*") if path.is_file()):
             archive.write(path, f"{folder}/{path.relative_to(files).as_posix()}")
-    return entry | {"folder": folder, "script": header.script, "params": dict(header.params)}
+    return {"folder": folder, "script": header.script, "params": dict(header.params)}
 
 
 def _place(folder: str, name: str, taken: set[str]) -> str:

@@ -12,6 +12,7 @@ from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
 from hearts_server.cli import options, output
 from hearts_server.cli.admin.organiser import with_organiser
+from hearts_server.cli.admin.people import named
 
 app = typer.Typer(name="finals", help="Play one frozen entry per owner to a fixed schedule.", no_args_is_help=True)
 _Wait = Annotated[bool, typer.Option("--wait", help="Show their progress until they end. Ctrl-C leaves them running.")]
@@ -50,9 +51,9 @@ def plan(endpoint: Endpoint, wishes: dict[str, Any], json: options.Json = False)
         output.reserve_stdout_for_json()(finals)
         return
     columns = ("Owner", "Bot", "Version", "Runs")
-    rows = [(each["owner"], each["bot"], each["version_number"], each["kind"]) for each in finals["finalists"]]
+    rows = [(_owner(each), each["bot"], each["version_number"], each["kind"]) for each in finals["finalists"]]
     output.console().print(output.table(columns, rows, text_columns=("Owner", "Bot", "Runs")))
-    output.say("\nEach owner's entry is its bot that stands highest on the ladder, in its active version.")
+    output.say("\nEach owner's entry is the active version of its bot with the highest Elo.")
     _describe(finals)
 
 
@@ -64,6 +65,7 @@ def start(endpoint: Endpoint, wishes: dict[str, Any], wait: _Wait = False, json:
     finals = _ask(endpoint, wishes)
     if not json:
         _describe(finals)
+        output.say(f"Their page: {_link_of(endpoint, finals['name'])}")
     if wait or json:
         _report(endpoint, _follow(endpoint, finals) if wait else finals, json)
 
@@ -91,6 +93,12 @@ def _ask(endpoint: Endpoint, wishes: dict[str, Any]) -> _Finals:
         answer = remote.wait_for("Contest.StartFinals", **wishes)
     _warn(answer.warnings)
     return as_dict(answer.finals) | {"warnings": list(answer.warnings)}
+
+
+def _link_of(endpoint: Endpoint, ladder: str) -> str:
+    from hearts_server.cli.remote import call
+
+    return str(call(endpoint, "Ladder.GetLadder", ladder=ladder).ladder.link)
 
 
 def _warn(warnings: Iterable[str]) -> None:
@@ -136,16 +144,19 @@ def _describe(finals: _Finals) -> None:
     _name_absent(finals)
 
 
+def _owner(finalist: dict[str, Any]) -> str:
+    account = finalist["account"]
+    return named(account["owner"], account["student_id"] or account["email"])
+
+
 def _name_absent(finals: _Finals) -> None:
-    if absent := [each["owner"] for each in finals["finalists"] if each["absent"]]:
+    if absent := [_owner(each) for each in finals["finalists"] if each["absent"]]:
         output.say(
             f"Not connected or not starting, so their games are put off to the end: {output.listed(absent, 50)}."
         )
     for each in finals["finalists"]:
         if each["missed"]:
-            output.say(
-                f"{each['owner']}'s {each['bot']} missed {output.count(each['missed'], 'game')}, and so lost them."
-            )
+            output.say(f"{_owner(each)} missed {output.count(each['missed'], 'game')}, and so lost them.")
 
 
 def _report(endpoint: Endpoint, finals: _Finals, json: bool) -> None:

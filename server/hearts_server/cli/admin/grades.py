@@ -11,6 +11,7 @@ import typer
 from hearts_arena.client.endpoint import Endpoint
 from hearts_server.cli import options, output
 from hearts_server.cli.admin.organiser import with_organiser
+from hearts_server.cli.admin.people import who
 from hearts_server.system.files import new_private_file
 
 if TYPE_CHECKING:
@@ -36,6 +37,11 @@ class GradeBook:
         from hearts_server.cli.remote import as_dict
 
         pages = list(remote.pages("Contest.ListGrades", ladder=ladder))
+        if missing := [who(grade.account) for page in pages for grade in page.grades if grade.missed]:
+            output.note(
+                f"Warning: games were lost by absence, or while barred, by {output.listed(missing)}. "
+                "If that was no fault of theirs, run the finals again."
+            )
         return cls(pages[0].ladder, list(pages[0].house_bots), [as_dict(g) for page in pages for g in page.grades])
 
     @property
@@ -66,7 +72,7 @@ class GradeBook:
 def grades(
     endpoint: Endpoint,
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="A new .csv or .xlsx file. Otherwise they are shown.")
+        Path | None, typer.Argument(metavar="FILE", help="A new .csv or .xlsx file. Otherwise they are shown.")
     ] = None,
     separator: Annotated[str, typer.Option(metavar="CHARACTER", help="Excel wants ; where 1,5 is a number.")] = ",",
     ladder: options.Ladder = "",
@@ -78,6 +84,8 @@ def grades(
 
     if separator not in (",", ";"):
         raise typer.BadParameter("--separator is , or ;")
+    if file is not None and file.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise typer.BadParameter(f"grades are written as .csv or .xlsx, and not as {file.suffix}")
     with dial(endpoint) as remote:
         book = GradeBook.fetch(remote, ladder)
     rows, is_xlsx = book.rows, file is not None and file.suffix.lower() == ".xlsx"
@@ -87,8 +95,9 @@ def grades(
     if json:
         output.reserve_stdout_for_json()({"ladder": book.ladder, "grades": rows})
     elif file is None:
-        columns = ("Name", "Student id", "Status", "Ranks", "Elo", "95% interval", "Faults")
-        output.console().print(output.table(columns, map(_shown, rows), text_columns=columns[:3]))
+        output.say(f"From the standings of {book.ladder}:")
+        columns = ("Name", "Student id", "Status", "Bot", "Ranks", "Elo", "95% interval", "Faults")
+        output.console().print(output.table(columns, map(_shown, rows), text_columns=columns[:4]))
     else:
         output.say(f"Wrote {output.count(len(rows), 'row')} to {file}, from the standings of {book.ladder}.")
         ids = [row["student_id"] for row in rows if row["student_id"].isdigit()]
@@ -102,7 +111,8 @@ def _shown(row: dict[str, Any]) -> list[object]:
         return person
     return [
         *person,
-        f"{row['best_rank']}-{row['worst_rank']}",
+        row["bot"],
+        "-".join(map(str, sorted({row["best_rank"], row["worst_rank"]}))),
         row["elo"],
         f"{row['low']} to {row['high']}",
         row["faults"],

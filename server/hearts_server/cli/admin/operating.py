@@ -9,6 +9,7 @@ from hearts_arena.client.endpoint import Endpoint
 from hearts_server.cli import options, output
 from hearts_server.cli.admin.organiser import with_organiser
 from hearts_server.system.files import new_private_file
+from hearts_server.system.shell import shell_words
 
 
 @with_organiser
@@ -96,4 +97,5 @@ def restore(
     if json:
         output.reserve_stdout_for_json()({"games": games})
     else:
-        output.say(f"Restored {output.count(games, 'game')}, with every account and upload. Next: hearts serve")
+        flags = shell_words("--data", str(data)) + (", with the same --redis" if redis else "")
+        output.say(f"Restored {output.count(games, 'game')}, with every account and upload. Next: hearts serve {flags}")

@@ -1,14 +1,16 @@
 """How the organiser's commands find their server and token."""
 
 import os
+from contextlib import suppress
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from hearts_arena.client.endpoint import DEFAULT_SERVER, Endpoint
 from hearts_arena.errors import UserError
-from hearts_server.cli import logins, options
+from hearts_server.cli import logins, options, output
 from hearts_server.system.files import ADDRESS_FILE, ADMIN_TOKEN_FILE
 
 Owner = Annotated[str, typer.Argument(metavar="OWNER", help="A name, alias, student id or e-mail address.")]
@@ -70,4 +72,23 @@ def _read_token(data: Path) -> str:
         ) from None
 
 
-with_organiser = options.flags_for("endpoint", _endpoint)
+def _mention_other_ladders(endpoint: Endpoint) -> None:
+    from hearts_server.cli.remote import call
+    from hearts_server.model import DEFAULT_LADDER
+
+    with suppress(UserError):  # The command itself will say so.
+        ladders = call(endpoint, "Admin.ListLadders").ladders
+        if others := [each.name for each in ladders if each.name != DEFAULT_LADDER and not each.finals_of]:
+            output.note(f"Note: this is for the ladder {DEFAULT_LADDER}. For {output.listed(others)}, give --ladder.")
+
+
+def with_organiser(command: options.Command) -> options.Command:
+    """Gives a command its `endpoint`. A forgotten --ladder is easily overlooked, so it is pointed out."""
+
+    @wraps(command)
+    def on_chosen_ladder(**arguments: Any) -> None:
+        if arguments.get("ladder") == "":
+            _mention_other_ladders(arguments["endpoint"])
+        command(**arguments)
+
+    return options.flags_for("endpoint", _endpoint)(on_chosen_ladder)

@@ -19,14 +19,18 @@ if TYPE_CHECKING:
 
 Address = Annotated[
     str | None,
-    typer.Option("--address", metavar="ADDRESS", help="What invites tell people to dial, if not the server's own."),
+    typer.Option("--advertise", metavar="ADDRESS", help="What invites tell people to dial, if not the server's own."),
 ]
 _Undo = Annotated[bool, typer.Option("--undo", help="Lift it, which brings the games back.")]
 
 
 def who(account: contest_pb2.Account) -> str:
-    key = account.student_id or account.email
-    return f"{account.owner} ({key})" if key else account.owner
+    return named(account.owner, account.student_id or account.email)
+
+
+def named(name: str, key: str) -> str:
+    """With the id or address that tells two of one name apart."""
+    return f"{name} ({key})" if key else name
 
 
 def inviter(remote: Remote, ladder: str, address: str | None) -> Callable[[str], str]:
@@ -39,7 +43,7 @@ def inviter(remote: Remote, ladder: str, address: str | None) -> Callable[[str],
     if not address:
         raise UserError(
             "the server listens on every interface, and cannot tell which one people should dial: "
-            "give --address HOST:PORT, or start it with --advertise"
+            "give --advertise HOST:PORT, here or to `hearts serve`"
         )
     dialled = own.at(address.strip())
     trust = trust_for(dialled.server, own.ca)
@@ -107,9 +111,8 @@ def token(
     if json:
         output.reserve_stdout_for_json()({"owner": issued.owner, "token": issued.token, "invite": invite(issued.token)})
     else:
-        output.say(
-            f"The new token of {issued.owner}: {issued.token}\nSend this line: hearts login {invite(issued.token)}"
-        )
+        output.say(f"The new token of {issued.owner}: {issued.token}")
+        output.say(f"Send this line, for the ladder {ladder or 'main'}: hearts login {invite(issued.token)}")
 
 
 @with_organiser
@@ -130,11 +133,11 @@ def ban(endpoint: Endpoint, owner: Owner, undo: _Undo = False, json: options.Jso
     from hearts_server.cli.remote import as_dict, dial
 
     with dial(endpoint) as remote:
-        account = remote.wait_for("Contest.BanOwner", owner=owner, undo=undo).account
+        done = remote.wait_for("Contest.BanOwner", owner=owner, undo=undo)
     if json:
-        output.reserve_stdout_for_json()(as_dict(account))
+        output.reserve_stdout_for_json()(as_dict(done.account) | {"changed": done.changed})
     else:
-        output.say(f"{who(account)} is {_outcome('banned', undo)}.")
+        output.say(f"{who(done.account)} {_outcome('banned', undo, done.changed)}.")
 
 
 @with_organiser
@@ -142,7 +145,7 @@ def disqualify(
     endpoint: Endpoint,
     owner: Owner,
     bot: Annotated[
-        str, typer.Argument(metavar="[NAME]", show_default=False, help="The bot's name, if the owner has several.")
+        str, typer.Argument(metavar="NAME", show_default=False, help="The bot's name, if the owner has several.")
     ] = "",
     undo: _Undo = False,
     ladder: options.Ladder = "",
@@ -152,14 +155,18 @@ def disqualify(
     from hearts_server.cli.remote import as_dict, dial
 
     with dial(endpoint) as remote:
-        name = remote.wait_for("Contest.DisqualifyBot", name=bot_name(ladder, owner, bot), undo=undo).name
+        done = remote.wait_for("Contest.DisqualifyBot", name=bot_name(ladder, owner, bot), undo=undo)
     if json:
-        output.reserve_stdout_for_json()(as_dict(name) | {"disqualified": not undo})
+        output.reserve_stdout_for_json()(as_dict(done.name) | {"disqualified": not undo, "changed": done.changed})
     else:
-        output.say(f"{name.owner}'s {name.bot} on the ladder {name.ladder} is {_outcome('disqualified', undo)}.")
+        it = f"{done.name.bot}, of {who(done.account)} on the ladder {done.name.ladder},"
+        output.say(f"{it} {_outcome('disqualified', undo, done.changed)}.")
 
 
-def _outcome(word: str, undo: bool) -> str:
+def _outcome(word: str, undo: bool, changed: bool) -> str:
+    if not changed:
+        return f"was {'not' if undo else 'already'} {word}, so nothing has changed"
+    ratings = "The ratings, and the grades of any finals, have been fitted again"
     if undo:
-        return f"no longer {word}, and the ratings have those games again. Any games of finals that it missed are lost"
-    return f"{word}, and the ratings have been fitted without those games. --undo lifts it"
+        return f"is no longer {word}. {ratings} with those games"
+    return f"is {word}. {ratings} without those games. --undo lifts it"

@@ -72,7 +72,7 @@ def roster(
         ]
         if out is not None:
             out.write(as_csv(_COLUMNS, invited))
-    if path and not invited and not invites:
+    if path and not invited:
         path.unlink()
     if json:
         output.reserve_stdout_for_json()({"ladder": loaded.ladder, "owners": owners})
@@ -85,6 +85,13 @@ def roster(
     output.say(f"Read {people} for the ladder {loaded.ladder}: {added:,} new, and {len(corrected):,} corrected.")
     if invited:
         output.say(f"Wrote {output.count(len(invited), 'invite')} to {path}. Send each person their own login line.")
+    if new_tokens:
+        output.say("Any earlier invites of theirs no longer work.")
+    elif known := len(owners) - len(invited):
+        output.say(
+            f"The {known:,} already known keep their invites, with the ladder that those name. "
+            "--new-tokens writes new ones for all."
+        )
 
 
 def _unused_name() -> Path:
