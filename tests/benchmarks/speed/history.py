@@ -61,8 +61,17 @@ async def _fill(url, games):
         tally.games = games
         await RatingStore(store.db, ladder.id).save_checkpoint(tally.dump(), "")
         await store.db.redis.set(keys.dropped, games - ladder.records_kept)
-        await store.db.redis.bgrewriteaof()
-        while (info := await store.db.redis.info("persistence"))["aof_rewrite_in_progress"] or info[
-            "aof_rewrite_scheduled"
-        ]:
-            await asyncio.sleep(0.1)
+        await _compact(store.db.redis)
+
+
+async def _compact(redis):
+    """Makes each copy quick to load. Redis refuses to rewrite its file while a rewrite of its own is running."""
+    await redis.config_set("auto-aof-rewrite-percentage", 0)
+    await _rewritten(redis)
+    await redis.bgrewriteaof()
+    await _rewritten(redis)
+
+
+async def _rewritten(redis):
+    while (info := await redis.info("persistence"))["aof_rewrite_in_progress"] or info["aof_rewrite_scheduled"]:
+        await asyncio.sleep(0.1)
