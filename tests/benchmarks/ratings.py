@@ -21,7 +21,8 @@ def accuracy(trials):
         fitted, running = map(fmean, zip(*(ladder.wrong_pairs() for ladder in ladders), strict=True))
         print(
             f"{players} seats, {games} games each: intervals cover {share(each.covered() for each in ladders)}",
-            f"({share(each.covered(against_the_field=False) for each in ladders)} against the anchor),",
+            f"({share(each.covered(against_the_field=False) for each in ladders)} against the anchor)",
+            f"and are ±{fmean(each.estimates[bot].margin for each in ladders for bot in each.truth):.0f} Elo;",
             f"rank ranges {share(each.ranks_covered() for each in ladders)};",
             f"pairs in the wrong order {fitted:.1%} fitted, {running:.1%} running",
         )
@@ -33,10 +34,13 @@ def cost(versions, games):
     """Each game is among 1,000 versions of about the same age, and each bot has ten versions."""
     rng, tally = Random(0), Tally()
     strengths = [rng.gauss(0, 100) for _ in range(versions)]
+    tracemalloc.start()
     for number in range(games):
         oldest = (versions - 1000) * number // games
         seated = rng.sample(range(oldest, oldest + 1000), 4)
         tally.add(result_of(number + 1, zip(map(str, seated), race([strengths[v] for v in seated], rng), strict=True)))
+    pair_bytes = tracemalloc.get_traced_memory()[0] / len(tally.pairs.games)
+    tracemalloc.stop()
     predecessors = {str(version): str(version - 1) if version % 10 else None for version in range(versions)}
     seconds = []
     for _ in range(3):
@@ -47,7 +51,10 @@ def cost(versions, games):
     fit(tally.pairs, predecessors, "0", 4)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    print(f"{versions:,} versions, {len(tally.pairs.games):,} pairs: {median(seconds):.2f} s, {peak / 1e6:.0f} MB")
+    print(
+        f"{versions:,} versions, {len(tally.pairs.games):,} pairs of {pair_bytes:.0f} bytes each:",
+        f"a fit takes {median(seconds):.2f} s and {peak / 1e6:.0f} MB",
+    )
 
 
 if __name__ == "__main__":
