@@ -1,6 +1,6 @@
-"""Many bots on one node for a long time: `python -m tests.benchmarks.soak [--bots 1000] [--minutes 20]`.
+"""Many bots on one node for a long time: `python -m tests.benchmarks.soak [--bots N] [--tables N] [--minutes N]`.
 
-Each bot has a connection and an owner of its own, and takes one game at a time. It needs Linux, for /proc.
+Each bot has a connection and an owner of its own, and takes `--tables` games at once. It needs Linux, for /proc.
 """
 
 import argparse
@@ -11,11 +11,12 @@ from tests.support.commands import hearts_json
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--bots", type=int, default=1000)
+parser.add_argument("--tables", type=int, default=1)
 parser.add_argument("--minutes", type=int, default=20)
 options = parser.parse_args()
 
 with stage() as on:
-    on.serve().swarm(options.bots, 1)
+    on.serve().swarm(options.bots, options.tables)
     print("minute  games  decisions  faults  node MiB")
     for minute in range(1, options.minutes + 1):
         time.sleep(60)
