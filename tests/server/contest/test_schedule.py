@@ -40,3 +40,6 @@ def test_the_estimate_follows_thinking_time_and_cores():
 
     # The thinking alone, shared perfectly among the cores, takes 5 hours and half an hour.
     assert 5 < hours(10, 2) < 6.25 and 0.5 < hours(4, 8) < 0.625
+    # The cores are taken to be busy 85% of the time.
+    assert hours(10, 2) == pytest.approx(5 / 0.85, rel=0.01)
+    assert hours(4, 8) == pytest.approx(0.5 / 0.85, rel=0.02)
