@@ -20,18 +20,10 @@ def login(
     json: options.Json = False,
 ) -> None:
     """Save an invite for the commands that follow, or show your login."""
-    from hearts_server.cli.invite import Invite
     from hearts_server.cli.ladder_settings import show_ladder
     from hearts_server.cli.remote import as_dict
 
-    text = " ".join(words or ())
-    if words and not logins.of_owner(text):
-        invite = Invite.read(text)
-        endpoint, found = _first_accepted([(invite.endpoint(), invite.ladder)])
-    elif saved := logins.of_owner(text) if words else list(filter(None, [logins.find(None)])):
-        endpoint, found = _first_accepted([(each, logins.ladder_of(each)) for each in saved])
-    else:
-        raise UserError("there is no saved login: give the invite that the organiser sent, or use `hearts join NAME`")
+    endpoint, found = _first_accepted(_logins_meant(words))
     if words:
         logins.save(endpoint, found.owner, found.ladder.name)
     if json:
@@ -44,6 +36,23 @@ def login(
         output.say(f"\nNext: hearts {'submit' if found.ladder.takes_uploads else 'connect'} BOT")
     else:
         _mention_others(found.owner)
+
+
+def _logins_meant(words: list[str] | None) -> list[tuple[Endpoint, str]]:
+    """With their ladders: the newest login, the saved ones of the owner named, or else the invite given."""
+    from hearts_server.cli.invite import Invite
+
+    if not words:
+        if (newest := logins.find(None)) is None:
+            raise UserError(
+                "there is no saved login: give the invite that the organiser sent, or use `hearts join NAME`"
+            )
+        return [(newest, logins.ladder_of(newest))]
+    text = " ".join(words)
+    if saved := logins.of_owner(text):
+        return [(each, logins.ladder_of(each)) for each in saved]
+    invite = Invite.read(text)
+    return [(invite.endpoint(), invite.ladder)]
 
 
 def _first_accepted(choices: list[tuple[Endpoint, str]]) -> tuple[Endpoint, Any]:

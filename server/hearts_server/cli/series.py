@@ -8,6 +8,7 @@ from typing import Any
 from hearts_arena.driver import Driver
 from hearts_arena.loading.source import find_bot
 from hearts_arena.records import SeatRecord
+from hearts_arena.rules.variants import MOON
 from hearts_server.cli import output
 from hearts_server.cli.narration import Narrator
 from hearts_server.cli.person import Person
@@ -96,7 +97,9 @@ class Series:
             for identity, summary in ranked:
                 if summary.forfeits:
                     forfeits = output.count(summary.forfeits, "game")
-                    output.say(f"{labels[identity]} forfeited {forfeits}. Each forfeited round counts as 26 points.")
+                    output.say(
+                        f"{labels[identity]} forfeited {forfeits}. Each forfeited round counts as {MOON} points."
+                    )
 
 
 def _cells(summary: BotSummary) -> tuple[str, ...]:

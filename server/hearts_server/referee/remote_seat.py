@@ -53,7 +53,7 @@ class RemoteSeat:
         """As a `PlayResponse`. Its clock starts now."""
         seat = self.seat
         self.resume(now)
-        seconds_left = None if seat.allowance == math.inf else seat.allowance + seat.bank - self._used
+        seconds_left = None if seat.allowance == math.inf else seat.time_limit - self._used
         return as_response(self._writer.encode(seat.view(), seat.passing), seat.decisions, seconds_left)
 
     def answer(self, answer: pb.Answer, now: float) -> None:

@@ -104,7 +104,7 @@ def _add_code(archive: ZipFile, remote: Remote, ladder: str, entry: dict[str, An
 
     from hearts_arena.loading.archive import unpack
 
-    name = {"ladder": ladder, "owner": entry["owner_id"], "bot": entry["bot"]}
+    name = bot_name(ladder, entry["owner_id"], entry["bot"])
     parts = remote.stream("Bot.DownloadVersion", name=name, number=entry["version_number"])
     header = next(parts).header
     with tempfile.TemporaryDirectory(prefix="hearts-") as scratch:

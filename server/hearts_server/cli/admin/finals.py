@@ -87,12 +87,12 @@ def cancel(endpoint: Endpoint, ladder: options.Ladder = "", json: options.Json =
 
 
 def _ask(endpoint: Endpoint, wishes: dict[str, Any]) -> _Finals:
-    from hearts_server.cli.remote import as_dict, dial
+    from hearts_server.cli.remote import dial
 
     with dial(endpoint) as remote:
-        answer = remote.wait_for("Contest.StartFinals", **wishes)
-    _warn(answer.warnings)
-    return as_dict(answer.finals) | {"warnings": list(answer.warnings)}
+        finals = _finals_in(remote.wait_for("Contest.StartFinals", **wishes))
+    _warn(finals["warnings"])
+    return finals
 
 
 def _link_of(endpoint: Endpoint, ladder: str) -> str:
@@ -107,9 +107,16 @@ def _warn(warnings: Iterable[str]) -> None:
 
 
 def _fetch(endpoint: Endpoint, method: str, ladder: str) -> _Finals:
-    from hearts_server.cli.remote import as_dict, call
+    from hearts_server.cli.remote import call
 
-    answer = as_dict(call(endpoint, f"Contest.{method}", ladder=ladder))
+    return _finals_in(call(endpoint, f"Contest.{method}", ladder=ladder))
+
+
+def _finals_in(response: Any) -> _Finals:
+    """With the response's warnings, if its kind has any."""
+    from hearts_server.cli.remote import as_dict
+
+    answer = as_dict(response)
     return {**answer["finals"], "warnings": answer.get("warnings", [])}
 
 

@@ -104,6 +104,7 @@ def token(
 ) -> None:
     """Give an owner a new token and invite. The old ones stop working, and their streams end."""
     from hearts_server.cli.remote import dial
+    from hearts_server.model import DEFAULT_LADDER
 
     with dial(endpoint) as remote:
         invite = inviter(remote, ladder, address)
@@ -112,7 +113,7 @@ def token(
         output.reserve_stdout_for_json()({"owner": issued.owner, "token": issued.token, "invite": invite(issued.token)})
     else:
         output.say(f"The new token of {issued.owner}: {issued.token}")
-        output.say(f"Send this line, for the ladder {ladder or 'main'}: hearts login {invite(issued.token)}")
+        output.say(f"Send this line, for the ladder {ladder or DEFAULT_LADDER}: hearts login {invite(issued.token)}")
 
 
 @with_organiser
