@@ -214,7 +214,7 @@ class Director:
             await asyncio.sleep(_REFUSED_CLAIM_SECONDS)
             on_end()
         elif self._floor.games_to_start and not self._is_cancelled and all(session.online for session in sessions):
-            table = tables.open(game_id, ladder, players, on_end, lambda settlement: None)
+            table = tables.open(game_id, ladder, players, lambda table: on_end(), lambda settlement: None)
             for seat in (seat for seat in table.seats if isinstance(seat.occupant, _Absentee)):
                 seat.decisions = 0  # By which the results tell a missed game from any other forfeit.
                 table.forfeit(seat, ForfeitKind.DISCONNECTED, "the bot was absent from the finals")

@@ -13,6 +13,7 @@ from hearts_server.ladder.arena import Arena
 from hearts_server.ladder.floor import Floor
 from hearts_server.model import HostingStatus, LadderLoad, NodeStatus
 from hearts_server.placement import Place, departures, homes
+from hearts_server.referee.referee import held_up
 from hearts_server.referee.session import Session
 
 _BEAT_SECONDS = 0.5
@@ -125,16 +126,23 @@ class Cluster:
         }
         if not (self.address or self.is_draining):
             return
+        # A bot on its way out gets no new game, so one absent opponent would leave all its other seats idle.
+        waiting = set() if self.is_draining else held_up(floor.sessions)
+        for session in waiting:
+            session.call_off_move()
         staying = [session for session in _remote(floor) if session.online]
         chosen = homes(ladder.id, list(places.values()), bots, seats, ladder.terms.rules.players)
         if ladder.running_finals:  # Their schedule seats any remote entry with any other.
             del chosen[1:]
         own = Place("" if self.is_draining else self.address, False, len(staying))
         addresses = departures(own, chosen, recent[-1].bots, _BEAT_SECONDS, self._rng)
-        movable = [session for session in staying if self.is_draining or now - session.moved_at > _STAY_SECONDS]
+        movable = [s for s in staying if self.is_draining or (now - s.moved_at > _STAY_SECONDS and s not in waiting)]
         self._rng.shuffle(movable)
         for session, address in zip(movable, addresses, strict=False):
-            session.move_to(address)
+            if self.is_draining:
+                session.move_to(address)
+            else:
+                session.prepare_move(address)
 
     async def _share_presence(self) -> None:
         arena = self._arena

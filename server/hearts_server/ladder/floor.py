@@ -19,13 +19,14 @@ from hearts_server.ladder.scoreboard import Scoreboard
 from hearts_server.ladder.tables import Tables
 from hearts_server.matchmaking import Entrant, Matchmaker
 from hearts_server.model import ANCHOR, Ladder, VersionKind
+from hearts_server.referee.referee import longest_absence
 from hearts_server.referee.session import Session
 from hearts_server.referee.waiting_room import Lineup, WaitingRoom, sessions_in
 from hearts_server.store.games import FORFEITS_TO_BENCH, Settlement
 from hearts_server.store.store import Store
 from hearts_server.system.lifetime import Background
 from hearts_server.table.clock import RefereeClock
-from hearts_server.table.table import Player
+from hearts_server.table.table import Player, Table
 
 _REFUSED_CLAIM_SECONDS = 1.0
 # A stint is over before the matchmaker could learn that its games, played side by side, take this long.
@@ -202,9 +203,11 @@ class Floor:
     async def _claim_and_open(self, ladder: Ladder, sessions: list[Session], players: list[Player]) -> None:
         started = self._clock.now()
 
-        def on_end() -> None:
+        def on_end(table: Table) -> None:
+            # Seats wait for a better table as long as games take, which a rare absence says nothing about.
+            seconds = self._clock.now() - started - longest_absence(table)
             for session in sessions:
-                self._room.game_took(session, self._clock.now() - started)
+                self._room.game_took(session, seconds)
 
         def bench_offenders(settlement: Settlement) -> None:
             for player, seconds in zip(players, settlement.benched_for, strict=True):

@@ -48,7 +48,7 @@ class Tables:
         game_id: str,
         ladder: Ladder,
         players: Sequence[Player],
-        on_end: Callable[[], None],
+        on_end: Callable[[Table], None],
         on_rated: Callable[[Settlement], None],
     ) -> Table:
         """`on_end` is called once play has stopped, whether the game is over or void."""
@@ -60,13 +60,13 @@ class Tables:
                 for forfeit in (each for each in table.record().forfeits if each.seat in sessions):
                     self._logbook.pen(sessions[forfeit.seat].admission).trouble(game_id, f"Forfeit: {forfeit.detail}.")
             self._settler.settle(ladder, table, on_rated)
-            on_end()
+            on_end(table)
 
         def on_void(table: Table) -> None:
             del self._running[table]
             self._settler.counts["void"] += 1
             self._settler.void(game_id)
-            on_end()
+            on_end(table)
 
         secret = secrets.token_bytes(SECRET_BYTES)
         table = self._referee.open_table(game_id, ladder.terms, secret, players, on_over, on_void)

@@ -6,7 +6,7 @@ import asyncio
 import logging
 import secrets
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import sha256
 from typing import Protocol
 
@@ -29,6 +29,8 @@ _log = logging.getLogger(__name__)
 _CHECK_SECONDS = 0.1
 _CALLS_PER_SLICE = 500  # A few milliseconds of house bots, before the network gets its turn.
 _STALL_BLAME_SECONDS = 10.0  # A connection lost this soon after the node's own stall is put down to the stall.
+# Bots leave a stalled node for another. Their games would block its seats for the whole grace, and then be void.
+_GONE_ELSEWHERE_SECONDS = 5.0
 _Sessions = dict[tuple[str, ...], Session]
 
 
@@ -171,15 +173,22 @@ class Referee:
             for key, session in list(own.items()):
                 session.check_clocks(now)
                 session.check_stream(now)
-                for seat in session.overdue_seats(now):
+                for seat in session.overdue_seats(now, self._grace_for(session)):
                     self._give_up_on(session, seat)
                 if session.has_left and now - session.away_since > REMEMBER_SECONDS:
                     del own[key]
             if not own:
                 del self._sessions[digest]
 
+    def _left_over_stall(self, session: Session) -> bool:
+        return self.clock.last_long_stall > session.away_since - _STALL_BLAME_SECONDS
+
+    def _grace_for(self, session: Session) -> float:
+        grace = session.admission.grace
+        return min(grace, _GONE_ELSEWHERE_SECONDS) if self._fallbacks and self._left_over_stall(session) else grace
+
     def _give_up_on(self, session: Session, seat: Seat) -> None:
-        if self.clock.last_long_stall > session.away_since - _STALL_BLAME_SECONDS:
+        if self._left_over_stall(session):
             self.void(seat.table, "the referee stalled, and a bot lost its connection over it")
         else:
             grace = session.admission.grace
@@ -198,3 +207,14 @@ def _make_room(sessions: _Sessions, limit: float) -> None:
 def sessions_at(table: Table) -> dict[int, Session]:
     """The table's remote players, by seat."""
     return {seat.index: seat.occupant.session for seat in table.seats if isinstance(seat.occupant, RemoteSeat)}
+
+
+def held_up(sessions: Iterable[Session]) -> set[Session]:
+    """All who have a game that waits for one of `sessions` to come back."""
+    empty = [remote.seat for session in sessions if session.outbox is None for remote in session.seats.values()]
+    return {session for seat in empty if not seat.forfeited for session in sessions_at(seat.table).values()}
+
+
+def longest_absence(table: Table) -> float:
+    """The most seconds that any one of the table's bots has been away."""
+    return max((seat.occupant.away_for for seat in table.seats if isinstance(seat.occupant, RemoteSeat)), default=0.0)

@@ -26,6 +26,7 @@ IDLE_MESSAGES = 1000  # Messages and answers that make no move: this many at onc
 IDLE_MESSAGES_PER_SECOND = 100  # ...and this many from then on.
 _SLOW_WRITE_SECONDS = 1.0
 _STUCK_WRITE_SECONDS = 10.0
+_MOVED = "the bot has been moved to another node"
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ class Session:
         )
         self._sent_away = False
         self._farewell: UserError | None = None
+        self._untold_move: str | None = None
         self._unwritten: list[RemoteSeat] = []
         self._unsettled: set[str] = set()
         self._endings: dict[str, tuple[float, list[bytes]]] = {}
@@ -103,7 +105,7 @@ class Session:
             self.detach(self.outbox, Replaced("the same instance has connected again, and its newer stream goes on"))
         self._count_absence(self._clock.now())
         self.outbox = outbox = Outbox(self._clock.now())
-        self._sent_away = False
+        self._sent_away, self._untold_move = False, None
         outbox.put(self._welcome(fallbacks))
         for game_id in dict.fromkeys(hello.game_ids):
             for event in self._endings.get(game_id, (0, []))[1]:
@@ -207,9 +209,18 @@ class Session:
         self._changed()
 
     def move_to(self, address: str) -> None:
-        self.moved_at = self._clock.now()
-        self.send(pb.Event(move=pb.Move(address=address)))
-        self.wind_down(Unavailable("the bot has been moved to another node"))
+        self._tell_move(address)
+        self.wind_down(Unavailable(_MOVED))
+
+    def prepare_move(self, address: str) -> None:
+        """A `Move` cannot be taken back, so here the bot is told only after its last game."""
+        self._untold_move = address
+        self.wind_down(Unavailable(_MOVED))
+
+    def call_off_move(self) -> None:
+        if self._untold_move is not None:
+            self._sent_away, self._untold_move = False, None
+            self._changed()
 
     def wind_down(self, farewell: UserError | None) -> None:
         """It gets no new game, and after its last the stream ends: with OK, unless there is a `farewell`."""
@@ -237,12 +248,11 @@ class Session:
         while self._endings and now - self._endings[oldest := next(iter(self._endings))][0] > REMEMBER_SECONDS:
             del self._endings[oldest]
 
-    def overdue_seats(self, now: float) -> list[Seat]:
-        """The seats whose bot has now been away for longer than the game allows."""
+    def overdue_seats(self, now: float, grace: float) -> list[Seat]:
+        """The seats whose bot has now been away for `grace` seconds of their game."""
         if self.outbox is not None:
             return []
         self._count_absence(now)
-        grace = self.admission.grace
         return [remote.seat for remote in self.seats.values() if remote.away_for >= grace and not remote.seat.forfeited]
 
     def _count_absence(self, now: float) -> None:
@@ -267,8 +277,14 @@ class Session:
             message = f"out of turn: this seat has not been asked for decision {decision}"
             self.send(events.refusal(answer, pb.REFUSAL_REASON_OUT_OF_TURN, message))
 
+    def _tell_move(self, address: str) -> None:
+        self.moved_at = self._clock.now()
+        self.send(pb.Event(move=pb.Move(address=address)))
+
     def _changed(self) -> None:
         if self.outbox is not None and not self.online and not self.games and not self._unsettled:
+            if self._untold_move is not None and self.capacity:
+                self._tell_move(self._untold_move)
             self.detach(self.outbox, self._farewell if self.capacity else None)
         else:
             self.on_change(self)
