@@ -13,15 +13,14 @@ def _a_busy_node(site):
 
 
 def kill_node(site):
-    """Returns the seconds until every bot was making moves again."""
+    """Returns the seconds until every bot had made a move that a living node took."""
     node = _a_busy_node(site)
     site.note_processes()
     node.running.signal(signal.SIGKILL)
     died = time.monotonic()
     node.running.process.wait()
-    # More moves than the prompts that were already on their way.
-    marks = [bot.decisions + 2 * 64 for bot in site.bots]
-    until(lambda: all(bot.decisions > mark for bot, mark in zip(site.bots, marks, strict=True)))
+    gone = time.monotonic()
+    until(lambda: all(bot.moved_at > gone for bot in site.bots))
     resumed = time.monotonic() - died
     node.start()
     return resumed

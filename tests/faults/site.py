@@ -66,21 +66,22 @@ class Bot:
     def __init__(self, site, name, tables):
         self.name, self._site, self._tables, self.runs = name, site, tables, []
         self._token = asyncio.run(join(site.nodes[0].running.grpc, name, site.join_code))
-        self._counter = site.folder / f"{name}.count"
-        self._counter.write_bytes(bytes(8))
+        self._notes = site.folder / f"{name}.moved"
+        self._notes.write_bytes(bytes(8))
         self.start()
 
     def start(self):
         """Each is given one node, and has to learn of the others."""
         node = self._site.rng.choice(self._site.nodes)
-        bot = f"{ROOT / 'tests/support/counting_bot.py'}?counter={self._counter}"
+        bot = f"{ROOT / 'tests/faults/witness_bot.py'}?file={self._notes}"
         options = ("--server", node.relay.address, "--token", self._token, "--tables", self._tables, "--json")
         self.running = self._site.processes.start("connect", bot, "--name", self.name, *options)
         self.runs.append(self.running)
 
     @property
-    def decisions(self):
-        return struct.unpack("Q", self._counter.read_bytes())[0]
+    def moved_at(self):
+        """When it made the latest move that a node took, by `time.monotonic`."""
+        return struct.unpack("d", self._notes.read_bytes())[0]
 
 
 class Site:

@@ -1,0 +1,31 @@
+"""Chooses the first legal card, and notes in `?file=` when it made the latest move that a node is known to have taken.
+
+A game's next prompt is the proof. An answer to a prompt that a dead node left behind is never followed by one.
+"""
+
+import mmap
+import time
+from pathlib import Path
+
+from hearts_arena import Bot
+
+
+class Witness(Bot):
+    moved_at = 0.0
+
+    @classmethod
+    def setup(cls, params):
+        with Path(params["file"]).open("r+b") as file:
+            cls.latest = memoryview(mmap.mmap(file.fileno(), 8)).cast("d")
+
+    def pass_cards(self, view):
+        self._note()
+        return view.legal[:3]
+
+    def play(self, view):
+        self._note()
+        return view.legal[0]
+
+    def _note(self):
+        self.latest[0] = max(self.latest[0], self.moved_at)
+        self.moved_at = time.monotonic()
