@@ -8,7 +8,7 @@ from tests.support.waiting import until
 
 
 def _a_busy_node(site):
-    tables = {node["address"]: node["tables"] for node in site.admin("status")["nodes"]}
+    tables = site.tables()
     return site.rng.choices(site.nodes, [0.01 + tables.get(node.relay.address, 0) for node in site.nodes])[0]
 
 
@@ -73,6 +73,7 @@ def kill_bot(site):
     victim = site.rng.choice(site.victims)
     victim.running.signal(signal.SIGKILL)
     victim.start()
+    victim.wait_for_welcome()
 
 
 ALL = (kill_bot, freeze_node, kill_node, restart_redis, lose_replies, fail_over, cut_bots, stall_bot)

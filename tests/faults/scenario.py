@@ -16,7 +16,7 @@ def run(folder, seed, plan, *, games=0, tell=lambda text: None, nodes=3, bots=12
     """`plan` is the faults in order. The seed fixes their targets and lengths, though not how the games fall."""
     with ExitStack() as stack:
         site = Site(folder, stack, Random(seed), nodes=nodes, bots=bots, victims=victims, **options)
-        until(lambda: sum(node["tables"] > 0 for node in site.admin("status")["nodes"]) == nodes, patience=120)
+        until(lambda: sum(map(bool, site.tables().values())) == nodes, patience=120)
         resume_times = []
         for number, fault in enumerate(plan, 1):
             played = _wait_for_games(site, _wait_for_games(site, 0) + _GAMES_BETWEEN_FAULTS)

@@ -8,6 +8,8 @@ from contextlib import suppress
 import redis
 
 from hearts_arena import Rules
+from hearts_arena.client.endpoint import Endpoint
+from hearts_server.cli.remote import call
 from hearts_server.store.store import open_store
 from tests.support.commands import EXAMPLES, ROOT, Processes, descendants, hearts_json
 from tests.support.ladders import logged, quick_ladder
@@ -78,6 +80,10 @@ class Bot:
         self.running = self._site.processes.start("connect", bot, "--name", self.name, *options)
         self.runs.append(self.running)
 
+    def wait_for_welcome(self):
+        """Until then it knows of one node only, and rightly gives up if that fails."""
+        self.running.expect(lambda: "is playing" in self.running.stderr)
+
     @property
     def moved_at(self):
         """When it made the latest move that a node took, by `time.monotonic`."""
@@ -96,10 +102,13 @@ class Site:
         self.ladder = self.ask_store(lambda store: quick_ladder(store, **settings))
         self.nodes = [Node(self, stack.enter_context(Relay())) for _ in range(nodes)]
         self.join_code = self.nodes[0].running.ready()["join_code"]
+        self._admin_token = (folder / "data/admin-token").read_text().strip()
         self.known_processes = set()
         self.has_upload = bool(victims) and self._upload()
         self.bots = [Bot(self, f"bot-{number}", tables=64) for number in range(bots)]
         self.victims = [Bot(self, f"victim-{number}", tables=4) for number in range(victims)]
+        for bot in self.bots + self.victims:
+            bot.wait_for_welcome()
 
     def ask_store(self, question):
         async def ask():
@@ -112,11 +121,15 @@ class Site:
         return self.ask_store(lambda store: logged(store, self.ladder))
 
     def as_organiser(self, *arguments):
-        token = (self.folder / "data/admin-token").read_text().strip()
-        return hearts_json(*arguments, "--token", token, "--server", self.nodes[0].running.grpc)
+        return hearts_json(*arguments, "--token", self._admin_token, "--server", self.nodes[0].running.grpc)
 
     def admin(self, *arguments):
         return self.as_organiser("admin", *arguments)
+
+    def tables(self):
+        """How many each node is running, by its address."""
+        status = call(Endpoint(self.nodes[0].running.grpc, self._admin_token), "Admin.GetStatus")
+        return {node.address: node.tables for node in status.nodes}
 
     def games(self):
         return self.ask_store(lambda store: store.db.redis.xlen(store.db.keys.ladder(self.ladder.id).results))
