@@ -10,12 +10,15 @@ from tests.faults.site import Site
 from tests.support.waiting import until
 
 _GAMES_BETWEEN_FAULTS = 10
+_GAMES_TO_WARM_UP = 10
 
 
 def run(folder, seed, plan, *, games=0, tell=lambda text: None, nodes=3, bots=12, victims=2, **options):
     """`plan` is the faults in order. The seed fixes their targets and lengths, though not how the games fall."""
     with ExitStack() as stack:
         site = Site(folder, stack, Random(seed), nodes=nodes, bots=bots, victims=victims, **options)
+        # A bot starts at one game. If a killed bot held that up, it would rightly wait out the grace without a move.
+        until(lambda: all(len(bot.running.json_lines) >= _GAMES_TO_WARM_UP for bot in site.bots), patience=120)
         until(lambda: sum(map(bool, site.tables().values())) == nodes, patience=120)
         resume_times = []
         for number, fault in enumerate(plan, 1):
