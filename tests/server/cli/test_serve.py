@@ -82,7 +82,7 @@ def test_a_long_data_path_with_spaces_works(processes, tmp_path):
 
 
 def test_a_named_redis_is_used_and_none_is_started(processes, redis_url, prefix):
-    node = processes.serve("--redis", redis_url, "--redis-prefix", prefix)
+    node = processes.serve("--redis", redis_url, "--redis-prefix", prefix, "--no-uploads")  # No sandbox is tried out.
     assert len(hearts_json("ladder", "--server", node.grpc)["standings"]) == 3 and not descendants(node.pid)
 
 

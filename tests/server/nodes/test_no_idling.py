@@ -5,8 +5,10 @@ import time
 from contextlib import asynccontextmanager
 
 import grpc
+import pytest
 
 from hearts_arena import Rules
+from hearts_server import matchmaking
 from hearts_server.hosting.limits import HostingOptions
 from hearts_server.model import HostingStatus, NodeStatus
 from hearts_server.referee import referee
@@ -17,6 +19,11 @@ from tests.support.waiting import eventually
 
 HOME = "127.0.0.1:1"
 THREE = Rules(players=3, target=1)
+
+
+@pytest.fixture(autouse=True)
+def no_anchor(monkeypatch):
+    monkeypatch.setattr(matchmaking, "ANCHOR_SHARE", 0)
 
 
 @asynccontextmanager
