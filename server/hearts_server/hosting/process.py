@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from hearts_server.system.processes import start_child
+from hearts_server.system.processes import guard_group, start_child, stop_child
 
 _PIPE_BYTES = 256 << 10
 _REAP_SECONDS = 0.005
@@ -44,6 +44,13 @@ class Confined:
             raise
         finally:
             os.close(writer)
+        try:
+            # bubblewrap ties its later processes to the first only once it has built the sandbox.
+            self._guard = guard_group(self._process)
+        except OSError:
+            os.close(self._output)
+            stop_child(self._process, patience=0)
+            raise
         self._depth = depth
         self._family = [self._process.pid]
 
@@ -92,8 +99,11 @@ class Confined:
 
     async def end(self) -> None:
         self.kill()
+        self._guard.kill()
         os.close(self._output)
-        while self._process.poll() is None:
+        if self._guard.stdin is not None:
+            self._guard.stdin.close()
+        while self._guard.poll() is None or self._process.poll() is None:
             await asyncio.sleep(_REAP_SECONDS)
 
     def _signal(self, number: int) -> None:

@@ -26,6 +26,17 @@ def start_child(command: Sequence[str], **options: Any) -> subprocess.Popen[byte
     return subprocess.Popen(command, start_new_session=True, **options)
 
 
+def guard_group(child: subprocess.Popen[bytes]) -> subprocess.Popen[bytes]:
+    """Starts a process that kills the whole group of a child of `start_child` when this one ends. POSIX only.
+
+    It waits for the end of its input, and stands outside the group, which may be paused. Kill it before the child is
+    reaped, since the group's id can then become a stranger's.
+    """
+    command = ["/bin/sh", "-c", f"read -r nothing; kill -s KILL -- -{child.pid}"]
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, cwd="/", start_new_session=True)
+
+
 def stop_child(process: subprocess.Popen[bytes], patience: float) -> None:
     """Asks a child of `start_child` to end, and after `patience` seconds kills it with all that it started."""
     if process.poll() is None and patience:
