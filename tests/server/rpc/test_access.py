@@ -104,7 +104,8 @@ async def test_every_rpc_checks_who_calls(start_node, tmp_path):
 )
 async def test_a_token_that_goes_ends_its_streams_on_every_node(store, start_node, bots, tmp_path, method):
     await quick_ladder(store)
-    async with start_node() as first, start_node() as second:
+    # Behind one address, so that neither sends the bystander to the other.
+    async with start_node() as first, start_node(advertise=first.grpc) as second:
         ada = await bots.join_and_connect(first.grpc, "ada", policy=silent)
         bystander = await bots.join_and_connect(first.grpc, "bob", policy=silent)
         await ada.nth("prompt")
