@@ -59,6 +59,7 @@ class Arena:
         await self.store.ladders.add(Ladder(new_id(), DEFAULT_LADDER))
         await self.lease.renew()
         self._tasks.start(self.lease.run())
+        self._tasks.start(self.tables.sweep())
         self._tasks.start(self.logbook.run())
         self._tasks.start(self._expel_revoked())
         await self.floor(DEFAULT_LADDER)

@@ -24,8 +24,11 @@ _T = TypeVar("_T")
 
 
 class Settler:
+    """`unfinished` has each game from just before its claim until the store has its end."""
+
     def __init__(self, store: Store, tasks: Background) -> None:
         self.counts: Counter[str] = Counter()
+        self.unfinished: set[str] = set()
         self._store = store
         self._tasks = tasks
         self._pending: set[asyncio.Task[None]] = set()
@@ -35,10 +38,10 @@ class Settler:
         return len(self._pending)
 
     def settle(self, ladder: Ladder, table: Table, then: Callable[[Settlement], None]) -> None:
-        self._keep(self._tasks.start(self._settle(ladder, table, then)))
+        self._keep(table.id, self._tasks.start(self._settle(ladder, table, then)))
 
     def void(self, game_id: str) -> asyncio.Task[None]:
-        return self._keep(self._tasks.start(_until_stored(lambda: self._store.games.void(game_id))))
+        return self._keep(game_id, self._tasks.start(_until_stored(lambda: self._store.games.void(game_id))))
 
     async def finish(self, patience: float) -> int:
         """Waits for what is pending, and returns how many games are still so."""
@@ -46,9 +49,10 @@ class Settler:
             await asyncio.wait(self._pending, timeout=patience)
         return sum(not task.done() for task in self._pending)
 
-    def _keep(self, task: asyncio.Task[None]) -> asyncio.Task[None]:
+    def _keep(self, game_id: str, task: asyncio.Task[None]) -> asyncio.Task[None]:
         self._pending.add(task)
         task.add_done_callback(self._pending.discard)
+        task.add_done_callback(lambda _: self.unfinished.discard(game_id))
         return task
 
     async def _settle(self, ladder: Ladder, table: Table, then: Callable[[Settlement], None]) -> None:

@@ -1,11 +1,14 @@
 """A node's rated games, from the claim on their seats to their settlement."""
 
+import asyncio
 import logging
 import secrets
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from hearts_arena.errors import UserError
 from hearts_arena.rules.dealing import SECRET_BYTES
+from hearts_server.errors import Unavailable
 from hearts_server.ladder.lease import Lease
 from hearts_server.ladder.logbook import Logbook
 from hearts_server.ladder.settlement import Settler
@@ -16,6 +19,7 @@ from hearts_server.store.games import Settlement
 from hearts_server.store.store import Store
 from hearts_server.table.table import Player, Table
 
+_SWEEP_SECONDS = 10.0
 _log = logging.getLogger(__name__)
 
 
@@ -31,6 +35,7 @@ class Tables:
     async def claim(self, ladder: Ladder, sessions: Sequence[Session], slot: int | None = None) -> str | None:
         """The id of a new game, which must be opened or given up. None if the store refuses."""
         game_id, owners = new_game_id(), [session.admission.owner for session in sessions]
+        self._settler.unfinished.add(game_id)
         try:
             await self._store.games.claim(self.lease.node, ladder, game_id, owners, slot)
         except UserError as refusal:
@@ -76,3 +81,12 @@ class Tables:
     def void_all(self, reason: str, ladder_id: str | None = None) -> None:
         for table in [table for table, on in self._running.items() if ladder_id in (None, on)]:
             self._referee.void(table, reason)
+
+    async def sweep(self) -> None:
+        """A Redis that has lost its newest writes holds the seats of ended games, under a lease that never lapses."""
+        while True:
+            await asyncio.sleep(_SWEEP_SECONDS)
+            with suppress(Unavailable):
+                claimed = await self._store.games.claimed_by(self.lease.node)
+                for game_id in claimed - self._settler.unfinished:
+                    self.give_up(game_id)

@@ -1,6 +1,8 @@
 """From a URL to a client: one Redis or Valkey, or the primary that Sentinel names."""
 
+import asyncio
 import re
+from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -63,8 +65,34 @@ def _through_sentinel(url: str, timeouts: dict[str, float]) -> Any:
     return sentinel.master_for(unquote(service), **common, **timeouts, **login)
 
 
+def primary_of(client: Any) -> object:
+    """The address that Sentinel last gave, if there is a Sentinel."""
+    return getattr(client.connection_pool, "master_address", None)
+
+
+async def follow_sentinels(client: Any, primary: object) -> bool:
+    """Returns whether `primary` is sure to be so still, and turns the client to its successor if it has one.
+
+    The library asks only when a connection breaks, and a replaced primary that lives takes writes for about 10 s.
+    """
+    if not (sentinels := _sentinels(client)):
+        return True
+    pool = client.connection_pool
+    replies = await asyncio.gather(*(each.sentinel_masters() for each in sentinels), return_exceptions=True)
+    views = [reply[pool.service_name] for reply in replies if isinstance(reply, dict) and pool.service_name in reply]
+    if any((view["ip"], view["port"]) != primary for view in views):
+        with suppress(redis.RedisError):
+            await pool.get_master_address()
+        return False
+    return bool(views) and not any("failover_in_progress" in view["flags"] for view in views)
+
+
 async def close_client(client: Any) -> None:
     await client.aclose()
-    manager = getattr(client.connection_pool, "sentinel_manager", None)
-    for sentinel in manager.sentinels if manager else ():
+    for sentinel in _sentinels(client):
         await sentinel.aclose()
+
+
+def _sentinels(client: Any) -> list[Any]:
+    manager = getattr(client.connection_pool, "sentinel_manager", None)
+    return manager.sentinels if manager else []

@@ -15,7 +15,7 @@ from redis.exceptions import RedisError, ResponseError
 
 from hearts_arena.errors import UserError
 from hearts_server.errors import StoreUnavailable
-from hearts_server.store.connection import client_for, close_client, without_secrets
+from hearts_server.store.connection import client_for, close_client, follow_sentinels, primary_of, without_secrets
 from hearts_server.store.keys import Keys
 
 FORMAT = 1
@@ -79,9 +79,12 @@ class Database:
         return await self.call(attempt())
 
     async def info(self, *sections: str) -> dict[str, Any]:
+        primary = primary_of(self.redis)
         info: dict[str, Any] = await self.if_allowed(self.redis.info(*sections)) or {}
         replicas = [info.get(f"slave{number}", {}) for number in range(info.get("connected_slaves", 0))]
-        self.replicas = sum(replica.get("state") == "online" for replica in replicas)
+        online = sum(replica.get("state") == "online" for replica in replicas)
+        # A replica that has gone may have been promoted, and then what the old primary takes alone is lost.
+        self.replicas = online if await follow_sentinels(self.redis, primary) else max(online, self.replicas)
         return info
 
     async def run(
@@ -97,11 +100,12 @@ class Database:
             self._scripts[script] = self.redis.register_script(source)
         if not (durable and self.replicas):
             return await self.call(self._scripts[script](keys, args))
-        batch = self.redis.pipeline(transaction=False)
-        await self._scripts[script](keys, args, client=batch)
-        # WAIT covers its own connection's writes. A repeated script makes none, so it is given one.
-        batch.set(self.keys.synced, 1).execute_command("WAIT", 1, _REPLICA_MILLISECONDS)
-        reply, _, confirmed = await self.call(batch.execute())
+        # Without `with`, a pipeline that fails while it loads its script keeps its connection for good.
+        async with self.redis.pipeline(transaction=False) as batch:
+            await self._scripts[script](keys, args, client=batch)
+            # WAIT covers its own connection's writes. A repeated script makes none, so it is given one.
+            batch.set(self.keys.synced, 1).execute_command("WAIT", 1, _REPLICA_MILLISECONDS)
+            reply, _, confirmed = await self.call(batch.execute())
         if not confirmed:
             raise StoreUnavailable(f"no replica of Redis at {self.address} has confirmed a write")
         return reply

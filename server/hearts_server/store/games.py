@@ -89,6 +89,9 @@ class GameStore:
         keys = self._db.keys
         await self._db.run("void", [keys.claims, keys.holders, keys.voided(game_id)], [game_id, _VOID_MEMORY_SECONDS])
 
+    async def claimed_by(self, node: str) -> set[str]:
+        return {game_id.decode() for game_id in await self._db.run("claimed_by", [self._db.keys.claims], [node])}
+
     async def reap(self) -> int:
         """Voids the games of nodes whose leases have run out, and returns how many there were."""
         keys = self._db.keys

@@ -1,0 +1,71 @@
+"""What a node does when Redis's primary changes, or comes back without its newest writes."""
+
+import pytest
+
+from hearts_server.errors import Unavailable
+from hearts_server.ladder import tables
+from hearts_server.store.store import open_store
+from tests.support.ladders import logged, quick_ladder
+from tests.support.redis_servers import RedisServer
+from tests.support.relay import Relay
+from tests.support.streams import first_legal, silent
+from tests.support.waiting import eventually, until
+
+
+@pytest.fixture
+def pair(tmp_path):
+    with (
+        RedisServer(tmp_path / "a") as primary,
+        RedisServer(tmp_path / "b", f"replicaof 127.0.0.1 {primary.port}") as replica,
+    ):
+        until(primary.has_replica)
+        yield primary, replica
+
+
+async def test_nothing_is_rated_on_a_replaced_primary_that_lives_on(pair, tmp_path, prefix, start_node, bots):
+    """Sentinel takes about 10 s to make a replica of it, and until then it accepts writes."""
+    old, new = pair
+    with RedisServer(tmp_path / "sentinel", f"sentinel monitor arena 127.0.0.1 {old.port} 1", sentinel=True) as watch:
+        until(lambda: any(each["master-link-status"] == "ok" for each in watch.client.sentinel_slaves("arena")))
+        async with start_node(redis=f"redis+sentinel://127.0.0.1:{watch.port}/arena") as node:
+            ladder = (await node.arena.floor("")).ladder
+            bot = await bots.join_and_connect(node.grpc, "ada", capacity=4)
+            await bot.nth("rated")
+            watch.client.sentinel_failover("arena")
+            await eventually(lambda: watch.client.sentinel_master("arena")["port"] == new.port)
+            await bot.nth("rated", len(bot.all("rated")) + 10)
+            await bot.leave()
+            async with open_store(f"redis://127.0.0.1:{new.port}", prefix) as store:
+                kept = {result.game_id for result in await logged(store, ladder)}
+    assert {rated.game_id for rated in bot.all("rated")} <= kept
+
+
+async def test_a_node_frees_the_seats_of_ended_games_that_come_back(store, start_node, bots, monkeypatch):
+    monkeypatch.setattr(tables, "_SWEEP_SECONDS", 0.01)
+    ladder = await quick_ladder(store)
+    await store.games.renew_lease("another", 600)
+    await store.games.claim("another", ladder, "elsewhere", ["bob"])
+    async with start_node() as node:
+        bot = await bots.join_and_connect(node.grpc, "ada", policy=silent)
+        prompt = await bot.nth("prompt")
+        await store.games.claim(node.arena.lease.node, ladder, "ended", ["cy"])
+
+        async def only_running_games_are_claimed():
+            return set(await store.db.redis.hkeys(store.db.keys.claims)) == {b"elsewhere", prompt.game_id.encode()}
+
+        await eventually(only_running_games_are_claimed)
+        assert not await store.db.redis.hexists(store.db.keys.holders, f"{ladder.id}:cy")
+        bot.policy = first_legal
+        await bot.answer(prompt)
+        await bot.nth("rated", 20)
+        assert not bot.all("voided")
+
+
+async def test_durable_writes_that_are_cut_off_use_up_no_connection(pair):
+    with Relay(f"127.0.0.1:{pair[0].port}") as relay:
+        async with open_store(f"redis://{relay.address}") as store:
+            for _ in range(store.db.redis.connection_pool.max_connections):
+                relay.lose_reply_to = b"SCRIPT"
+                with pytest.raises(Unavailable):
+                    await store.games.settle("ladder", "game", 1, [], "{}")
+            assert await store.games.count("ladder") == 0
