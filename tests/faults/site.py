@@ -34,7 +34,7 @@ class Redises:
         self.servers[1].client.replicaof("127.0.0.1", self.relays[0].port)
         until(self.servers[0].has_replica)
         watch = [f"sentinel monitor {SERVICE} 127.0.0.1 {self.relays[0].port} 1"]
-        watch += [f"sentinel down-after-milliseconds {SERVICE} 3000", f"sentinel failover-timeout {SERVICE} 3000"]
+        watch += [f"sentinel down-after-milliseconds {SERVICE} 5000", f"sentinel failover-timeout {SERVICE} 5000"]
         self.sentinel = stack.enter_context(RedisServer(folder / "sentinel", *watch, sentinel=True))
         self.url = f"redis+sentinel://127.0.0.1:{self.sentinel.port}/{SERVICE}"
 

@@ -1,68 +1,80 @@
 """A TCP relay on loopback, which a test can make lose things."""
 
-import socket
+import asyncio
 import threading
 from contextlib import suppress
 
 
 class Relay:
-    """While `lose_reply_to` is set, the next request that holds those bytes gets through, and its reply does not."""
+    """While `lose_reply_to` is set, the next request that holds those bytes gets through, and its reply does not.
+
+    One event loop carries every connection. On a busy machine, starting threads for each can take seconds, which
+    Sentinel holds against a healthy server.
+    """
 
     def __init__(self, target=None):
         self.target = target
         self.lose_reply_to = None
         self.lost_replies = 0
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self._sockets = set()
+        self._writers = set()
         self._doomed = set()
-        self.port = self._listener.getsockname()[1]
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        self._server = self._wait_for(asyncio.start_server(self._serve, "127.0.0.1", 0, backlog=1024))
+        self.port = self._server.sockets[0].getsockname()[1]
         self.address = f"127.0.0.1:{self.port}"
-        threading.Thread(target=self._accept, daemon=True).start()
 
     def cut(self):
-        self._close(*self._sockets.copy())
+        self._wait_for(self._cut())
 
     def __enter__(self):
         return self
 
     def __exit__(self, *failure):
-        self._close(self._listener)
-        self.cut()
+        self._wait_for(self._stop())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
 
-    def _close(self, *sockets):
-        for each in sockets:
-            self._sockets.discard(each)
-            with suppress(OSError):
-                each.shutdown(socket.SHUT_RDWR)
-            each.close()
+    def _wait_for(self, work):
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
-    def _accept(self):
+    async def _cut(self):
+        for writer in self._writers:
+            writer.transport.abort()
+
+    async def _stop(self):
+        self._server.close()
+        while others := asyncio.all_tasks() - {asyncio.current_task()}:
+            await self._cut()
+            await asyncio.wait(others, timeout=0.1)
+
+    async def _serve(self, requests, client):
+        ends = {client}
+        try:
+            if self.target is not None:
+                replies, server = await asyncio.open_connection("127.0.0.1", int(self.target.rpartition(":")[2]))
+                ends.add(server)
+                self._writers |= ends
+                await asyncio.gather(self._copy(requests, server, client, True), self._copy(replies, client, server))
+        except OSError:
+            pass
+        finally:
+            self._writers -= ends
+            self._doomed -= ends
+            client.close()
+
+    async def _copy(self, source, sink, back, carries_requests=False):
         with suppress(OSError):
-            while client := self._listener.accept()[0]:
-                try:
-                    server = self._dial()
-                    for each in (client, server):
-                        each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                except OSError:
-                    client.close()
-                    continue
-                self._sockets |= {client, server}
-                for source, sink in ((client, server), (server, client)):
-                    threading.Thread(target=self._copy, args=(source, sink, source is client), daemon=True).start()
-
-    def _dial(self):
-        if self.target is None:
-            raise ConnectionRefusedError
-        return socket.create_connection(("127.0.0.1", int(self.target.rpartition(":")[2])))
-
-    def _copy(self, source, sink, carries_requests):
-        with suppress(OSError):
-            while data := source.recv(65536):
-                if source in self._doomed:
+            while data := await source.read(65536):
+                if sink in self._doomed:
                     self.lost_replies += 1
                     break
                 if carries_requests and (marker := self.lose_reply_to) and marker in data:
                     self.lose_reply_to = None
-                    self._doomed.add(sink)
-                sink.sendall(data)
-        self._close(source, sink)
+                    self._doomed.add(back)
+                sink.write(data)
+                await sink.drain()
+        sink.close()
+        back.close()
