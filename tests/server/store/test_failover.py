@@ -1,13 +1,17 @@
 """What a node does when Redis's primary changes, or comes back without its newest writes."""
 
+import signal
+
 import pytest
 
 from hearts_server.errors import Unavailable
 from hearts_server.ladder import tables
+from hearts_server.store import database
 from hearts_server.store.store import open_store
 from tests.support.ladders import logged, quick_ladder
 from tests.support.redis_servers import RedisServer
 from tests.support.relay import Relay
+from tests.support.seeding import Seeder
 from tests.support.streams import first_legal, silent
 from tests.support.waiting import eventually, until
 
@@ -20,6 +24,24 @@ def pair(tmp_path):
     ):
         until(primary.has_replica)
         yield primary, replica
+
+
+async def test_a_result_counts_only_once_a_replica_has_it(pair, monkeypatch):
+    primary, replica = pair
+    async with open_store(f"redis://127.0.0.1:{primary.port}") as store:
+        seeder = Seeder(store, ladder := await quick_ladder(store))
+        monkeypatch.setattr(database, "_REPLICA_MILLISECONDS", 20_000)
+        table = await seeder.table()
+        monkeypatch.setattr(database, "_REPLICA_MILLISECONDS", 300)
+        replica.process.send_signal(signal.SIGSTOP)
+        with pytest.raises(Unavailable, match="no replica"):
+            await seeder.finish(table)
+        (result,) = await logged(store, ladder)
+        with pytest.raises(Unavailable, match="no replica"):
+            await store.games.settle(ladder.id, result.game_id, 1, result.seats, "{}")
+        replica.process.send_signal(signal.SIGCONT)
+        monkeypatch.setattr(database, "_REPLICA_MILLISECONDS", 20_000)
+        assert (await store.games.settle(ladder.id, result.game_id, 1, result.seats, "{}")).result == result
 
 
 async def test_nothing_is_rated_on_a_replaced_primary_that_lives_on(pair, tmp_path, prefix, start_node, bots):

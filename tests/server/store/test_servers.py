@@ -2,20 +2,16 @@
 
 import asyncio
 import shutil
-import signal
 from contextlib import ExitStack
 
 import pytest
 
-from hearts_server.errors import Unavailable
-from hearts_server.store import database
-from hearts_server.store.store import open_store
 from tests.support.commands import ROOT, refusal
-from tests.support.ladders import logged, quick_ladder
+from tests.support.ladders import quick_ladder
 from tests.support.redis_servers import RedisServer, certificate, free_port
 from tests.support.seeding import Seeder
 from tests.support.streams import first_legal, silent
-from tests.support.waiting import eventually, until
+from tests.support.waiting import eventually
 
 PASSWORD, ESCAPED = "p@ss/word", "p%40ss%2Fword"
 
@@ -79,28 +75,6 @@ async def test_while_redis_is_full_games_finish_and_their_results_wait(tmp_path,
             assert not bot.all("rated") and refused[1] == "the server cannot reach its data just now"
             server.client.config_set("maxmemory", 0)
             assert (await bot.nth("rated")).game_id == prompt.game_id
-
-
-async def test_a_result_counts_only_once_a_replica_has_it(tmp_path, monkeypatch):
-    with (
-        RedisServer(tmp_path / "a") as primary,
-        RedisServer(tmp_path / "b", f"replicaof 127.0.0.1 {primary.port}") as replica,
-    ):
-        until(primary.has_replica)
-        async with open_store(f"redis://127.0.0.1:{primary.port}") as store:
-            seeder = Seeder(store, ladder := await quick_ladder(store))
-            monkeypatch.setattr(database, "_REPLICA_MILLISECONDS", 20_000)
-            table = await seeder.table()
-            monkeypatch.setattr(database, "_REPLICA_MILLISECONDS", 300)
-            replica.process.send_signal(signal.SIGSTOP)
-            with pytest.raises(Unavailable, match="no replica"):
-                await seeder.finish(table)
-            (result,) = await logged(store, ladder)
-            with pytest.raises(Unavailable, match="no replica"):
-                await store.games.settle(ladder.id, result.game_id, 1, result.seats, "{}")
-            replica.process.send_signal(signal.SIGCONT)
-            monkeypatch.setattr(database, "_REPLICA_MILLISECONDS", 20_000)
-            assert (await store.games.settle(ladder.id, result.game_id, 1, result.seats, "{}")).result == result
 
 
 async def test_standings_follow_a_log_that_a_failover_has_cut_back(store, start_node):
