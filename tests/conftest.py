@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from hearts_arena.local.paired_games import usable_cores
 from hearts_server.hosting.limits import HostingOptions
 from hearts_server.node.node import NodeOptions, running_node
 from hearts_server.store.private_redis import private_redis
 from hearts_server.store.store import open_store
-from hearts_server.workbench.paired_games import usable_cores
 from tests.support.commands import Processes
 from tests.support.javascript import javascript_bot  # noqa: F401
 from tests.support.streams import Bots

@@ -13,12 +13,14 @@ from tests.support.commands import ROOT
 # A part may import from itself and from the rows above it, but not from the others of its own row.
 LAYERS = {
     "hearts_arena": [
-        {"errors", "loop", "processes", "v1"},
+        {"errors", "loop", "processes", "stopwatch", "v1"},
         {"rules", "text"},
         {"bot", "records"},
         {"driver", "house", "wire"},
         {"loading", "table"},
+        {"protocol"},
         {"client"},
+        {"local"},
     ],
     "hearts_server": [
         {"core", "system"},
@@ -29,7 +31,7 @@ LAYERS = {
         {"finals"},
         {"services"},
         {"rpc", "web"},
-        {"node", "local"},
+        {"node"},
         {"workbench", "practice"},
         {"cli"},
         {"__main__"},
@@ -43,6 +45,7 @@ TRANSLATORS = {
 PURE = (
     "hearts_arena.rules",
     "hearts_arena.table",
+    "hearts_arena.protocol",
     "hearts_server.core",
     "hearts_server.rating",
     "hearts_server.cluster.placement",

@@ -15,12 +15,11 @@ try {
 }
 
 const env = process.env;
-const { UNAVAILABLE, CANCELLED, INTERNAL, UNKNOWN, OK } = grpc.status;
-const WORTH_RETRYING = [UNAVAILABLE, CANCELLED, INTERNAL, UNKNOWN];
+const { UNAVAILABLE, CANCELLED, INTERNAL, UNKNOWN, DEADLINE_EXCEEDED, OK } = grpc.status;
+const WORTH_RETRYING = [UNAVAILABLE, CANCELLED, INTERNAL, UNKNOWN, DEADLINE_EXCEEDED];
 
 const rank = (card) => "23456789TJQKA".indexOf(card[0]) + 2;
 const suit = (card) => card[1];
-const signed = (number) => (number < 0 ? "" : "+") + number.toFixed(1);
 
 // On the wire the queen of spades is CARD_QS.
 const short = (cards) => cards.map((card) => card.slice("CARD_".length));
@@ -60,7 +59,10 @@ function openStream(address) {
   const credentials = env.HEARTS_SERVER.startsWith("grpcs://")
     ? grpc.credentials.createSsl(env.HEARTS_CA ? fs.readFileSync(env.HEARTS_CA) : null)
     : grpc.credentials.createInsecure();
-  const options = { "grpc.use_local_subchannel_pool": 1 }; // Each attempt starts with no back-off.
+  const options = {
+    "grpc.use_local_subchannel_pool": 1, // Each attempt starts with no back-off.
+    "grpc.enable_http_proxy": Number(!/^(grpcs:\/\/)?(unix:|127\.|localhost:|\[::1\])/.test(address)),
+  };
   const client = new RefereeService(address.replace("grpcs://", ""), credentials, options);
   const metadata = new grpc.Metadata();
   if (env.HEARTS_TOKEN) metadata.set("authorization", `Bearer ${env.HEARTS_TOKEN}`);
@@ -105,7 +107,6 @@ function run(bot) {
         else if (event.welcome) [failures, silenceSeconds] = [0, 3 * event.welcome.heartbeatSeconds];
         else if (event.move) address = event.move.address;
         else if (event[event.kind]?.message && !event.answerRefused) console.error(event[event.kind].message);
-        else if (event.rated) console.log(`Game ${event.rated.gameId}: running Elo ${signed(event.rated.change)}`);
       }
       if (answers.length > 0) stream.write({ answers: { answers } });
       heard();
@@ -117,8 +118,8 @@ function run(bot) {
       if (failures === 0) console.error(details);
       if (!WORTH_RETRYING.includes(code)) process.exit(1);
       // Our games are on this node, so it gets several tries before the next one does.
-      if (failures % 6 === 5) [address, ...fallbacks] = [...fallbacks, address];
-      setTimeout(connect, Math.min(50 * 2 ** failures++, 2000));
+      if (failures % 7 === 6) [address, ...fallbacks] = [...fallbacks, address];
+      setTimeout(connect, Math.min(50 * 2 ** failures++, 2000) * (1 - Math.random() / 2));
     });
   }
 

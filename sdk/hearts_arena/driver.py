@@ -1,10 +1,10 @@
-"""This module calls an author's bot class and catches what it raises. Local play and the network client share it."""
+"""This module calls an author's bot class and catches what it raises. Every way of playing shares it."""
 
 from __future__ import annotations
 
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -15,6 +15,10 @@ from hearts_arena.rules.legality import IllegalMove
 from hearts_arena.rules.view import View
 
 _SDK = Path(__file__).parent
+_MACHINERY = (
+    *(str(_SDK / part) for part in ("driver.py", "loading", "table", "local", "client")),
+    *("<frozen importlib", "<frozen runpy"),
+)
 _MAX_SUMMARY = 300
 
 
@@ -32,13 +36,13 @@ class BotFailure(Exception):
 def authors_traceback(error: BaseException) -> str:
     """This function formats a traceback without the frames by which the SDK and the import system reached the bot."""
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if not _is_machinery(frame.filename)]
+    report.stack[:] = [frame for frame in report.stack if not is_machinery(frame.filename)]
     return "".join(report.format())
 
 
-def _is_machinery(filename: str) -> bool:
-    ours = (str(_SDK / "driver.py"), str(_SDK / "loading"), str(_SDK / "table"), "<frozen importlib")
-    return filename.startswith(ours) or "hearts_server" in Path(filename).parts
+def is_machinery(filename: str) -> bool:
+    """This function tells whether a file of source is one by which a bot is reached."""
+    return filename.startswith(_MACHINERY)
 
 
 def _failure(error: BaseException) -> BaseException:
@@ -53,11 +57,10 @@ def _failure(error: BaseException) -> BaseException:
 
 
 class Driver:
-    """A `Driver` holds a bot class that is set up and ready to play. `enter` is called before any of its code."""
+    """A `Driver` holds a bot class that is set up and ready to play."""
 
-    def __init__(self, bot_class: type[Bot], enter: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, bot_class: type[Bot]) -> None:
         self.bot_class = bot_class
-        self.enter = enter
         self.batches_passes = self._overrides("pass_batch")
         self.batches_plays = self._overrides("play_batch")
         self.wants_round_results = self._overrides("round_over")
@@ -71,7 +74,6 @@ class Driver:
 
     def decide_together(self, instances: Sequence[BotInstance], views: Sequence[View], passing: bool) -> list[object]:
         """This method returns one answer for each view, as the bot gave it, or raises `BotFailure`."""
-        self.enter()
         name = "pass_batch" if passing else "play_batch"
         try:
             answers = list(getattr(self.bot_class, name)([instance.bot for instance in instances], list(views)))
@@ -107,7 +109,6 @@ class BotInstance:
 
     def decide(self, view: View, passing: bool) -> object:
         """This method returns the answer as the bot gave it, or raises `BotFailure`."""
-        self._driver.enter()
         try:
             bot = self.bot if self._bot is None else self._bot
             return _listed(bot.pass_cards(view)) if passing else bot.play(view)
@@ -116,7 +117,6 @@ class BotInstance:
 
     def tell(self, result: RoundResult | GameResult) -> None:
         """This method gives the bot a round's or a game's result, and may raise `BotFailure`."""
-        self._driver.enter()
         try:
             if isinstance(result, RoundResult):
                 self.bot.round_over(result)

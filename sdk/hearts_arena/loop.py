@@ -7,5 +7,5 @@ def new_loop() -> asyncio.AbstractEventLoop:
     try:
         import uvloop
     except ImportError:  # It does not exist for Windows.
-        return asyncio.new_event_loop()
+        return asyncio.SelectorEventLoop()  # The usual loop there cannot wait on a plain socket.
     return uvloop.new_event_loop()

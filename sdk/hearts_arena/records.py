@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import json
 import math
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from hearts_arena.errors import UserError
 from hearts_arena.rules import masks
@@ -21,6 +22,10 @@ from hearts_arena.text import find_encoding
 FORMAT = 1
 MAX_LINE = 1 << 20  # Characters. The longest possible game takes under a tenth of this.
 _SAMPLE_BYTES = 1 << 16  # The encoding is found from this much of a file, so that a large one can stream.
+_AN_ARRAY = (
+    "it starts a JSON array, and a record file holds one whole game on each line, with no brackets or commas between "
+    "them. `jq -c '.[]' FILE` converts it"
+)
 
 Move = Card | tuple[Card, ...]
 _T = TypeVar("_T")
@@ -104,23 +109,41 @@ class GameRecord:
 
 def read_records(path: str | os.PathLike[str]) -> Iterator[GameRecord]:
     """This function yields the games of a record file one at a time. A line that is no record raises `ValueError`."""
-    number = 0
+    number, is_first = 0, True
     try:
         with Path(path).open("rb") as raw:
             # The sample ends with a line, since half of a UTF-8 character would look like Windows-1252.
-            encoding = find_encoding(raw.read(_SAMPLE_BYTES) + raw.readline(MAX_LINE), str(path))
-        with Path(path).open(encoding=encoding) as file:
+            sample = raw.read(_SAMPLE_BYTES) + raw.readline(MAX_LINE)
+            file = io.TextIOWrapper(io.BufferedReader(_Rejoined(sample, raw)), find_encoding(sample, str(path)))
             while line := file.readline(MAX_LINE + 1):
                 number += 1
+                # Joining files leaves their byte order marks at the starts of lines.
+                text = line.lstrip("\ufeff").strip()
+                if is_first and text.startswith("["):
+                    raise RecordError(_AN_ARRAY)
                 if len(line) > MAX_LINE:
                     raise RecordError(f"it is longer than the limit of {MAX_LINE} characters")
-                # Joining files leaves their byte order marks at the starts of lines.
-                if line := line.lstrip("\ufeff").strip():
-                    yield record_from_json(line)
+                if text:
+                    is_first = False
+                    yield record_from_json(text)
     except RecordError as error:
         raise RecordError(f"{path}, line {number}: {error}") from None
     except UnicodeError:
         raise RecordError(f"{path} is not UTF-8 text, so it is no record file") from None
+
+
+class _Rejoined(io.RawIOBase):
+    """A `_Rejoined` gives back the `start` that has been read from a file, since a pipe cannot be read twice."""
+
+    def __init__(self, start: bytes, rest: BinaryIO) -> None:
+        self._start = io.BytesIO(start)
+        self._rest: Any = rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._start.readinto(buffer) or int(self._rest.readinto1(buffer))
 
 
 def record_to_json(record: GameRecord) -> str:

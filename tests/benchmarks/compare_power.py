@@ -13,12 +13,12 @@ from random import Random
 from statistics import median
 
 from hearts_arena.loading.source import find_bot
+from hearts_arena.local.comparison import Comparison, Pairing, Side, Verdict
+from hearts_arena.local.faults import FaultReporter
+from hearts_arena.local.paired_games import Match, pairings, usable_cores
+from hearts_arena.local.plan import Contestant, seeded_games
+from hearts_arena.local.runner import GameRunner
 from hearts_arena.table.table import Terms
-from hearts_server.local.fixtures import seeded_fixtures
-from hearts_server.local.troubles import Troubles
-from hearts_server.local.venue import contestant, open_venue
-from hearts_server.workbench.comparison import Comparison, Pairing, Side, Verdict
-from hearts_server.workbench.paired_games import Match, pairings, usable_cores
 
 MAX_DEALS = 2500  # The command's default of 20,000 games.
 VARIANT = """
@@ -55,7 +55,7 @@ CLOSE_PAIRS = {
 
 def play(new, old, deals):
     match = Match(find_bot(new), find_bot(old), [find_bot("house:steady")], Terms(), seed=1)
-    return list(pairings(match, deals, usable_cores(), print))
+    return list(pairings(match, deals, usable_cores(), FaultReporter(print)))
 
 
 def decide(draw, margin):
@@ -67,10 +67,10 @@ def decide(draw, margin):
 
 def fresh_games(bot, games, seed):
     """This function gives points and rounds in games that each have deals of their own, as in `hearts play`."""
-    contestants = [contestant(find_bot(each)) for each in (bot, "house:steady")]
-    with open_venue(contestants, Terms(), Troubles(print)) as venue:
-        played = venue.play(seeded_fixtures(seed, games, [0, 1, 1, 1]))
-        return [((record := table.record()).totals[each.lineup.index(0)], len(record.rounds)) for each, table in played]
+    contestants = [Contestant.of(find_bot(each)) for each in (bot, "house:steady")]
+    with GameRunner(contestants, Terms(), FaultReporter(print)) as runner:
+        played = runner.play(seeded_games(seed, games, [0, 1, 1, 1]))
+        return [(record.totals[game.lineup.index(0)], len(record.rounds)) for game, (record, _) in played]
 
 
 def unpaired(new_games, old_games, rng):

@@ -43,7 +43,7 @@ def test_it_can_be_compared(javascript_bot):
 def test_it_plays_on_a_ladder_and_leaves_on_ctrl_c(javascript_bot, processes):
     hearts("join", "ada", "--server", processes.serve().grpc)
     client = processes.start("connect", javascript_bot, "--version", "v7")
-    client.expect(lambda: "Elo" in client.stderr)
+    client.expect(lambda: "Elo" in client.stdout)
     children = descendants(client.pid)
     client.signal()
     client.ends()

@@ -1,7 +1,9 @@
 import json
+import os
 import pickle
 import subprocess
 import sys
+import threading
 from dataclasses import replace
 from random import Random
 
@@ -11,6 +13,7 @@ from hearts_arena import Rules, read_records
 from hearts_arena.errors import Remark
 from hearts_arena.records import _SAMPLE_BYTES, MAX_LINE, RecordError, record_from_json, record_to_json
 from hearts_arena.table.table import FaultKind
+from tests.support.commands import hearts
 from tests.support.tables import answer, due, new_table, played_out
 
 
@@ -121,3 +124,22 @@ def test_any_damage_gives_a_record_or_a_record_error(record):
         except RecordError:
             refused += 1
     assert refused > 700
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_pipe_gives_all_its_games(record, tmp_path, encoding):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    text = f"{record_to_json(record)}\n" * 40
+    threading.Thread(target=pipe.write_text, args=[text, encoding], daemon=True).start()
+    assert list(read_records(pipe)) == [record] * 40
+
+
+def test_the_commands_read_a_pipe(record):
+    assert "Verified 3 games" in hearts("verify", "/dev/stdin", input=f"{record_to_json(record)}\n" * 3).stdout
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array_is_named_as_such(record, tmp_path, indent):
+    (tmp_path / "games").write_text(json.dumps([json.loads(record_to_json(record))] * 300, indent=indent))
+    with pytest.raises(RecordError, match="line 1: it starts a JSON array"):
+        next(read_records(tmp_path / "games"))

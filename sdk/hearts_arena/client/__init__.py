@@ -1,1 +1,1 @@
-"""This package plays a Python bot against a referee over gRPC. All of the bot's side of the protocol belongs here."""
+"""This package is the bot's side of the protocol: its gRPC connection, its pace, and a Python bot's answers."""

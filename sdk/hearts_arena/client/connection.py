@@ -1,4 +1,4 @@
-"""This module keeps a bot's `Play` stream open on a thread of its own, and dials again whenever it breaks."""
+"""This module keeps a bot's `Play` stream open, and dials again whenever it breaks."""
 
 from __future__ import annotations
 
@@ -6,20 +6,16 @@ import asyncio
 import math
 import random
 import secrets
-import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
-from queue import SimpleQueue
 from typing import Any
 
 import grpc
 
-from hearts_arena import loop as event_loop
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
+from hearts_arena.protocol.replies import Reply, add_answer
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_arena.v1.referee_pb2_grpc import RefereeServiceStub
 
@@ -31,7 +27,6 @@ _MISSED_HEARTBEATS = 3
 _SAME_NODE_SECONDS = 2.0  # How long a node that has our games gets to come back, as through a proxy that reloads.
 _PROBE_SECONDS = 1.0
 _PROBED_AT_ONCE = 4
-_chance = random.Random()  # The shared generator is the author's to seed.
 _WORTH_RETRYING = (
     grpc.StatusCode.UNAVAILABLE,
     grpc.StatusCode.CANCELLED,
@@ -41,89 +36,53 @@ _WORTH_RETRYING = (
 )
 
 
-@dataclass(frozen=True)
-class Lost:
-    """`Lost` says that the stream broke and is being dialled again."""
-
-    cause: str
-
-
-@dataclass(frozen=True)
-class Ended:
-    """`Ended` says that the connection is over.
-
-    It has no error if the bot left as it asked, or if the referee has no more games.
-    """
-
-    error: BaseException | None
-
-
-Arrival = tuple[float, pb.PlayResponse]
-
-
 class Connection:
     """A `Connection` is the network's side of a bot.
 
-    Its public methods are for the bot's thread, which reads what arrives from `inbox`.
+    It calls `on_response` with all that the referee says, and `on_lost` with the cause each time that it dials again.
     """
 
-    def __init__(self, endpoint: Endpoint, hello: pb.Hello, awaited_games: Callable[[], Iterable[str]]) -> None:
-        self.inbox: SimpleQueue[Arrival | Lost | Ended] = SimpleQueue()
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        hello: pb.Hello,
+        awaited_games: Callable[[], Iterable[str]],
+        on_response: Callable[[pb.PlayResponse], None],
+        on_lost: Callable[[str], None],
+    ) -> None:
         self._nodes = _Nodes(endpoint)
-        self._hello = hello
+        self._hello = pb.Hello(bot=hello.bot, version=hello.version, ladder=hello.ladder)
         self._hello.instance_id = secrets.token_hex(16)
         self._awaited_games = awaited_games
+        self._on_response = on_response
+        self._on_lost = on_lost
         self._capacity = 1
         self._resigning = False
-        self._answers: deque[tuple[str, int, Any, str]] = deque()
+        self._answers = pb.PlayRequest()
         self._running: set[str] = set()
         self._is_welcome = False
         self._last_event_at = 0.0
         self._silence_allowed = math.inf
-        self._loop = event_loop.new_loop()
         self._ready = asyncio.Event()
-        self._thread = threading.Thread(target=self._run, name="hearts-connection", daemon=True)
 
-    def start(self) -> None:
-        self._thread.start()
-
-    def join(self) -> None:
-        self._thread.join(timeout=2)
-
-    def answer(self, game_id: str, decision_id: int, cards: Any, error: str) -> None:
-        """This method queues an answer for the next `flush`."""
-        self._answers.append((game_id, decision_id, cards, error))
-
-    def flush(self, delay: float = 0) -> None:
-        """This method has the queued answers sent after `delay`, whatever the bot's thread is doing by then."""
-        with suppress(RuntimeError):  # The loop has closed, and `inbox` says why.
-            if delay:
-                self._loop.call_soon_threadsafe(self._loop.call_later, delay, self._ready.set)
-            else:
-                self._loop.call_soon_threadsafe(self._ready.set)
+    def answer(self, reply: Reply) -> None:
+        add_answer(self._answers, reply)
+        self._ready.set()
 
     def set_capacity(self, games: int) -> None:
         """This method asks for this many games at once. 0 is final: the connection ends after the running games."""
-        if self._capacity:
+        if self._capacity and games != self._capacity:
             self._capacity = games
-            self.flush()
+            self._ready.set()
 
     def resign(self) -> None:
         """This method gives up the running games and ends the connection."""
         self._resigning = True
         self._capacity = 0
-        self.flush()
+        self._ready.set()
 
-    def _run(self) -> None:
-        error = None
-        try:
-            with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-                runner.run(self._stay_connected())
-        except BaseException as caught:
-            error = caught
-        self.inbox.put(Ended(error))
-
-    async def _stay_connected(self) -> None:
+    async def run(self) -> None:
+        """This method returns when the bot has left or the referee has no more games. A refusal is a `UserError`."""
         nodes, failures, lost_at = self._nodes, 0, time.monotonic()
         while True:
             # Running games are on the current node. It is left only if it fails just after another has answered,
@@ -144,7 +103,7 @@ class Connection:
                     nodes.move()
                     failures = 0
                 else:
-                    self.inbox.put(Lost(str(problem)))
+                    self._on_lost(str(problem))
             elif other is not None:
                 nodes.current, nodes.moving_to, failures = other, None, 0
             elif time.monotonic() - lost_at > self._retry_seconds():
@@ -192,11 +151,11 @@ class Connection:
 
     async def _read(self, call: Any) -> None:
         while (response := await call.read()) is not grpc.aio.EOF:
-            self._last_event_at = now = time.monotonic()
+            self._last_event_at = time.monotonic()
             for event in response.events:
                 if not event.HasField("prompt"):
                     self._note(event)
-            self.inbox.put((now, response))
+            self._on_response(response)
 
     def _note(self, event: pb.Event) -> None:
         match event.WhichOneof("kind"):
@@ -219,15 +178,11 @@ class Connection:
         hello = pb.PlayRequest(hello=self._hello)
         hello.hello.capacity = announced = self._capacity
         hello.hello.game_ids.extend(self._awaited_games())
-        self._answers.clear()  # The referee asks again for those that it still needs.
+        self._answers.Clear()  # The referee asks again for those that it still needs.
         await call.write(hello)
         while not self._resigning:
-            if self._answers:
-                request = pb.PlayRequest()
-                add = request.answers.answers.add
-                for _ in range(len(self._answers)):
-                    game_id, decision_id, cards, error = self._answers.popleft()
-                    add(game_id=game_id, decision_id=decision_id, cards=cards, error=error)
+            if self._answers.HasField("answers"):
+                request, self._answers = self._answers, pb.PlayRequest()
                 await call.write(request)
             if announced != self._capacity:
                 announced = self._capacity
@@ -261,7 +216,7 @@ class _Nodes:
         """This method returns another node that answers now, if there is one."""
         others = [each for each in dict.fromkeys([self._given, *self._others]) if each != self.current]
         probes = [
-            asyncio.create_task(_probe(each)) for each in _chance.sample(others, min(len(others), _PROBED_AT_ONCE))
+            asyncio.create_task(_probe(each)) for each in random.sample(others, min(len(others), _PROBED_AT_ONCE))
         ]
         try:
             for probe in asyncio.as_completed(probes):
@@ -281,7 +236,7 @@ class _Nodes:
 
 def _backoff(failures: int) -> float:
     """This function returns the wait before a retry. It is random, so that a dead node's bots do not dial at once."""
-    return min(0.025 * 2.0 ** min(failures, 10), 2.0) * (1 - _chance.random() / 2)
+    return min(0.025 * 2.0 ** min(failures, 10), 2.0) * (1 - random.random() / 2)
 
 
 async def _probe(endpoint: Endpoint) -> Endpoint | None:

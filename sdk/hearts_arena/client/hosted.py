@@ -1,24 +1,28 @@
 """This module plays an uploaded Python bot inside its sandbox, as `python -m hearts_arena.client.hosted SCRIPT`.
 
-It must need no library but grpcio and protobuf, since the sandbox's Python may have no other.
+Its standard input is a socket to the node, which carries the protocol's messages in frames. It must need no library
+but protobuf, since the sandbox's Python may have no other.
 """
 
 from __future__ import annotations
 
+import faulthandler
 import io
 import json
 import os
+import signal
 import sys
+import time
 from pathlib import Path
 
-from hearts_arena.bot import GameResult, RoundResult
-from hearts_arena.client.endpoint import Endpoint
-from hearts_arena.client.runner import Runner
-from hearts_arena.driver import BotInstance, Driver
+from hearts_arena.client.answering import Answerer
+from hearts_arena.client.events import EventReader
 from hearts_arena.errors import UserError
 from hearts_arena.loading.python import load_bot
 from hearts_arena.loading.source import BotSource
-from hearts_arena.rules.view import View
+from hearts_arena.processes.pipe import READ_BYTES, FrameReader, framed, write_all
+from hearts_arena.protocol.replies import Reply, add_answer
+from hearts_arena.stopwatch import PlainStopwatch
 from hearts_arena.v1 import referee_pb2 as pb
 
 
@@ -30,76 +34,62 @@ class _Output(io.TextIOWrapper):
 
     def __init__(self) -> None:
         super().__init__(sys.stdout.buffer, encoding="utf-8", errors="backslashreplace", line_buffering=True)
-        self.game_id = ""
-        self._open_line: str | None = None  # The game of a line that has not ended yet.
+        self._game_id = ""
+        self._open_line: str | None = None  # This is the game of a line that has not ended yet.
 
     def write(self, text: str) -> int:
         for line in text.splitlines(keepends=True):
-            if self._open_line != self.game_id:
-                super().write(("" if self._open_line is None else "\n") + (self.game_id and f"[{self.game_id}] "))
+            if self._open_line != self._game_id:
+                super().write(("" if self._open_line is None else "\n") + (self._game_id and f"[{self._game_id}] "))
             super().write(line)
-            self._open_line = None if line.endswith("\n") else self.game_id
+            self._open_line = None if line.endswith("\n") else self._game_id
         return len(text)
 
-    def heard(self, event: pb.Event) -> None:
-        """This method does nothing, because the server logs faults and results itself."""
+    def enter(self, game_id: str) -> None:
+        self._game_id = game_id
 
     def failed(self, game_id: str, trace: str) -> None:
-        self.game_id = game_id
+        self.enter(game_id)
         self.write(f"{trace.rstrip()}\n")
-        self.game_id = ""
-
-    def lost_games(self, count: int) -> None:
-        """This method does nothing, because an upload never resumes its games."""
-
-    def lost(self, cause: str) -> None:
-        self.write(f"The connection was lost: {cause}\n")
 
 
-class _LoggedInstance(BotInstance):
-    """A `_LoggedInstance` tells the output which game the bot is working on."""
+def _play(source: BotSource, node: int, output: _Output) -> None:
+    def send(replies: list[Reply]) -> None:
+        request = pb.PlayRequest()
+        for reply in replies:
+            add_answer(request, reply)
+            if (mistake := reply[3]) is not None and mistake.is_illegal:
+                output.failed(reply[0], mistake.text)
+        write_all(node, framed(request.SerializeToString()))
 
-    def __init__(self, driver: Driver, prompt: pb.Prompt, output: _Output) -> None:
-        super().__init__(driver, prompt.seed)
-        self._game_id = prompt.game_id
-        self._output = output
-
-    def decide(self, view: View, passing: bool) -> object:
-        self._output.game_id = self._game_id
-        try:
-            return super().decide(view, passing)
-        finally:
-            self._output.game_id = ""
-
-    def tell(self, result: RoundResult | GameResult) -> None:
-        self._output.game_id = self._game_id
-        try:
-            super().tell(result)
-        finally:
-            self._output.game_id = ""
-
-
-class _HostedRunner(Runner):
-    def __init__(self, driver: Driver, output: _Output) -> None:
-        endpoint = Endpoint(os.environ["HEARTS_SERVER"], os.environ["HEARTS_TOKEN"])
-        hello = pb.Hello(bot=os.environ["HEARTS_BOT"], version=os.environ["HEARTS_VERSION"])
-        super().__init__(driver, endpoint, hello, output, int(os.environ["HEARTS_TABLES"]), None)
-        self._output = output
-
-    def new_instance(self, prompt: pb.Prompt) -> BotInstance:
-        return _LoggedInstance(self._driver, prompt, self._output)
+    answerer = Answerer(load_bot(source), PlainStopwatch(), send, output.failed, output.enter)
+    frames, events = FrameReader(), EventReader(answerer)
+    hello = pb.Hello(bot=source.name, version=os.environ["HEARTS_VERSION"], capacity=int(os.environ["HEARTS_TABLES"]))
+    write_all(node, framed(pb.PlayRequest(hello=hello).SerializeToString()))
+    while data := os.read(node, READ_BYTES):
+        arrived = time.monotonic()
+        for frame in frames.feed(data):
+            events.read(frame, arrived)
+        answerer.answer()
+        output.enter("")
 
 
 def main(script: Path) -> None:
+    node = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    faulthandler.enable()
+    faulthandler.register(signal.SIGUSR1)  # With this, the node asks where a bot is that has run out of time.
     sys.stdout = sys.stderr = output = _Output()
     source = BotSource(os.environ["HEARTS_BOT"], json.loads(os.environ["HEARTS_PARAMS"]), script.parent, script)
+    status = 0
     try:
-        _HostedRunner(load_bot(source), output).run()
+        _play(source, node, output)
     except UserError as error:
         advice = "choose from the libraries that `hearts hosting` lists"
-        sys.exit(str(error).replace(f"install its package with: {sys.executable} -m pip install ...", advice))
+        print(str(error).replace(f"install its package with: {sys.executable} -m pip install ...", advice))
+        status = 1
     output.flush()
-    os._exit(0)  # Taking the interpreter down in order would keep a core from the other bots.
+    os._exit(status)  # An orderly exit would keep a core from the other bots, and wait for the bot's threads.
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,6 +29,11 @@ class FolderFiles:
 def is_clutter(name: str, parent: str = "") -> bool:
     """This function tells whether a name is that of a tool's own file or a secret, and so no part of a bot."""
     return name in _CLUTTER or name.startswith((".env.", "._")) or (parent, name) == ("node_modules", ".bin")
+
+
+def name_within(folder: Path, path: Path) -> str:
+    """This function returns a file's path within a folder, spelled the same on every system."""
+    return unicodedata.normalize("NFC", path.relative_to(folder).as_posix())
 
 
 def _is_environment(folder: Path) -> bool:

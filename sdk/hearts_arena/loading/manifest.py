@@ -1,4 +1,4 @@
-"""This module reads `bot.toml`, the manifest that gives a bot's name and command."""
+"""This module reads `bot.toml`, the manifest that gives a bot's name and its commands."""
 
 import tomllib
 from dataclasses import dataclass
@@ -16,12 +16,16 @@ MAX_BYTES = 64 * 1024
 class Manifest:
     """A `Manifest` holds the settings of a `bot.toml`.
 
-    An empty `run` means that the bot is the class in `bot.py`. `hosted_run` replaces `run` in an upload.
+    An empty `run` means that the bot is the class in `bot.py`. `hosted_run` and `hosted_build` replace `run` and
+    `build` for an upload.
     """
 
     name: str = ""
     run: tuple[str, ...] = ()
     hosted_run: tuple[str, ...] = ()
+    build: tuple[str, ...] = ()
+    hosted_build: tuple[str, ...] = ()
+    uses_lines: bool = False
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -46,7 +50,7 @@ def _parse(raw: bytes, path: Path) -> Manifest:
     # Text that is copied from a web page brings no-break spaces with it.
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{NO-BREAK SPACE}", " ")
     try:
-        table = _known(tomllib.loads(text), "name", "run", "hosted")
+        table = _known(tomllib.loads(text), "name", "protocol", "build", "run", "hosted")
     except (ValueError, RecursionError) as error:
         hint = ". In a path, write / for each \\" if "\\" in text else ""
         raise UserError(f"it is not valid TOML: {error}{hint}") from None
@@ -55,7 +59,24 @@ def _parse(raw: bytes, path: Path) -> Manifest:
         raise UserError('`name` must be text in quotes, as in name = "my bot"')
     if not isinstance(hosted, dict):
         raise UserError("`hosted` must be a [hosted] section")
-    return Manifest(name and checked_name(name, "`name`"), _command(table), _command(_known(hosted, "run")))
+    hosted = _known(hosted, "build", "run")
+    manifest = Manifest(
+        name=name and checked_name(name, "`name`"),
+        run=_command(table, "run"),
+        hosted_run=_command(hosted, "run"),
+        build=_command(table, "build"),
+        hosted_build=_command(hosted, "build"),
+        uses_lines=_uses_lines(table.get("protocol", "grpc")),
+    )
+    if manifest.uses_lines and not manifest.run:
+        raise UserError('a line bot needs a command, as in run = ["python", "bot.py"]')
+    return manifest
+
+
+def _uses_lines(protocol: object) -> bool:
+    if not isinstance(protocol, str) or protocol.strip().lower() not in ("lines", "grpc"):
+        raise UserError(f'`protocol` must be "lines" or "grpc", not {protocol!r:.60}')
+    return protocol.strip().lower() == "lines"
 
 
 def _known(table: dict[str, Any], *keys: str) -> dict[str, Any]:
@@ -68,10 +89,11 @@ def _known(table: dict[str, Any], *keys: str) -> dict[str, Any]:
     return lowered
 
 
-def _command(table: dict[str, Any]) -> tuple[str, ...]:
-    if "run" not in table:
+def _command(table: dict[str, Any], key: str) -> tuple[str, ...]:
+    if key not in table:
         return ()
-    run = table["run"]
-    if not isinstance(run, list) or not run or not all(isinstance(part, str) and "\0" not in part for part in run):
-        raise UserError('`run` must be a list of arguments, as in run = ["node", "bot.js"]')
-    return tuple(run)
+    words = table[key]
+    if not isinstance(words, list) or not words or not all(isinstance(w, str) and "\0" not in w for w in words):
+        example = '["node", "bot.js"]' if key == "run" else '["go", "build", "-o", "build/", "bot.go"]'
+        raise UserError(f"`{key}` must be a list of arguments, as in {key} = {example}")
+    return tuple(words)

@@ -9,43 +9,46 @@ from hearts_arena import house
 from hearts_arena.bot import Bot
 from hearts_arena.driver import Driver, authors_traceback
 from hearts_arena.errors import UserError
-from hearts_arena.loading.namespace import Namespace
+from hearts_arena.loading.script import import_script, is_own_file
 from hearts_arena.loading.source import HOUSE, BotSource
 
 
 def load_bot(source: BotSource) -> Driver:
     """This function loads a bot.
 
-    Each call gives a separate class, so one file can play itself with other parameters.
-
-    A bot's code runs with its folder as the working one, so the caller must make its own paths absolute first.
+    An author's bot takes over the process: its working folder, `sys.path` and `__main__`. So a process loads at most
+    one. Each load of a house bot gives a separate class, which can have parameters of its own.
     """
     if source.script is None:
         base = getattr(house, source.name.removeprefix(HOUSE).capitalize())
         driver = Driver(type(base.__name__, (base,), {}))
     else:
-        namespace = Namespace(source.script.parent)
         try:
-            module = namespace.run(source.script)
+            module = import_script(source.script)
         except (Exception, SystemExit) as error:
-            raise UserError(f"{source.script.name} could not be loaded:\n{_explain(error, namespace)}") from None
-        driver = Driver(_bot_class(module, source.script, namespace), namespace.enter)
+            raise UserError(f"{source.script.name} could not be loaded:\n{_explain(error)}") from None
+        driver = Driver(_bot_class(module, source.script))
     _set_up(driver.bot_class, source)
     return driver
 
 
-def _explain(error: BaseException, namespace: Namespace) -> str:
-    text = authors_traceback(error).replace(f"{namespace.package}.", "").rstrip()
-    if isinstance(error, ModuleNotFoundError) and error.name and not namespace.owns(error.name):
+def _explain(error: BaseException) -> str:
+    text = authors_traceback(error).rstrip()
+    if isinstance(error, ModuleNotFoundError) and error.name and error.name.partition(".")[0] not in sys.modules:
         text += f"\nPut that module beside the bot, or install its package with: {sys.executable} -m pip install ..."
     return text
 
 
-def _bot_class(module: ModuleType, script: Path, namespace: Namespace) -> type[Bot]:
+def _is_beside(cls: type, script: Path) -> bool:
+    file = getattr(sys.modules.get(cls.__module__), "__file__", None)
+    return file is not None and not cls.__module__.startswith("hearts_arena.") and is_own_file(file, script.parent)
+
+
+def _bot_class(module: ModuleType, script: Path) -> type[Bot]:
     found = list(dict.fromkeys(v for v in vars(module).values() if inspect.isclass(v) and issubclass(v, Bot)))
     # A class that the file only imports counts when it defines none, and a base of another never does.
     own = [cls for cls in found if cls.__module__ == module.__name__]
-    own = own or [cls for cls in found if namespace.owns(cls.__module__)]
+    own = own or [cls for cls in found if _is_beside(cls, script)]
     leaves = [cls for cls in own if not any(other is not cls and issubclass(other, cls) for other in own)]
     if not leaves:
         raise UserError(f"{script} has no bot. It needs `from hearts_arena import Bot` and a `class MyBot(Bot):`")

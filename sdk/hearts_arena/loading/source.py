@@ -14,13 +14,15 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from hearts_arena.errors import UserError
-from hearts_arena.loading.files import folder_files, script_files
+from hearts_arena.loading.files import folder_files, name_within, script_files
 from hearts_arena.loading.manifest import MANIFEST, Manifest, read_manifest
+from hearts_arena.loading.products import build_products
 from hearts_arena.text import MAX_NAME, checked_name
 
 HOUSE = "house:"
 # A house bot whose play changes must get a new version here, since ladders keep its results.
 HOUSE_VERSIONS = {"random": "1", "low": "1", "steady": "1", "search": "1"}
+COSTLY_HOUSE_BOTS = ("house:search",)
 _DIGEST_LENGTH = 12
 _SCRIPT = "bot.py"
 _ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar\.gz|tgz|tar|gz|rar|7z|tar\.xz|tar\.bz2|tar\.zst)$", re.IGNORECASE)
@@ -45,29 +47,34 @@ class BotSource:
     def is_command(self) -> bool:
         return bool(self.manifest.run)
 
-    def environment(self, server: str, token: str, tables: int, name: str = "", version: str = "") -> dict[str, str]:
-        """This method returns the variables that docs/other-languages.md promises a command, wherever it runs."""
+    @property
+    def is_grpc_client(self) -> bool:
+        return self.is_command and not self.manifest.uses_lines
+
+    def line_environment(self, name: str = "", version: str = "") -> dict[str, str]:
+        """This method returns the variables that docs/other-languages.md promises every command."""
         return {
-            "HEARTS_SERVER": server,
-            "HEARTS_TOKEN": token,
             "HEARTS_BOT": name or self.name,
             "HEARTS_VERSION": version or self.version,
-            "HEARTS_LADDER": "",
-            "HEARTS_TABLES": str(tables),
             "HEARTS_PARAMS": json.dumps(dict(self.params)),
         }
 
+    def environment(self, server: str, token: str, tables: int, name: str = "", version: str = "") -> dict[str, str]:
+        """This method returns the variables that docs/other-languages.md promises a gRPC client, wherever it runs."""
+        connection = {"HEARTS_SERVER": server, "HEARTS_TOKEN": token, "HEARTS_LADDER": "", "HEARTS_TABLES": str(tables)}
+        return connection | self.line_environment(name, version)
+
     def files(self) -> list[Path]:
-        """This method returns the files that make up the bot, all within `folder`."""
+        """This method returns the files that make up the bot, all within `folder`, without what a build has made."""
         if self.folder is not None and self.whole_folder:
-            return folder_files(self.folder).kept
+            files = folder_files(self.folder).kept
+            made = build_products(self.folder, self.manifest, files)
+            return [path for path in files if path not in made]
         return script_files(self.script, self.params.values()) if self.script else []
 
     def named_files(self) -> dict[str, Path]:
-        """This method returns the files by their paths within `folder`, spelled the same on every system."""
-        return {
-            unicodedata.normalize("NFC", path.relative_to(self.folder or "").as_posix()): path for path in self.files()
-        }
+        """This method returns the files by their `name_within` the folder."""
+        return {name_within(self.folder or Path(), path): path for path in self.files()}
 
     def left_out(self) -> list[str]:
         """This method names what lay among the bot's files and is no part of it."""

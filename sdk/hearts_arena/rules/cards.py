@@ -137,6 +137,18 @@ def cards_of(mask: int) -> tuple[Card, ...]:
     return _B0[b0] + _B1[b1] + _B2[b2] + _B3[b3] + _B4[b4] + _B5[b5] + _B6[b6]
 
 
+OF_ONE_SUIT: dict[int, tuple[Card, ...]] = {}
+"""`OF_ONE_SUIT` holds the sets of cards that `remembered` has seen, by mask. There are only 32,764 of one suit."""
+
+
+def remembered(mask: int) -> tuple[Card, ...]:
+    """This function is `cards_of` for legal cards, which are mostly of one suit. It adds such to `OF_ONE_SUIT`."""
+    cards = cards_of(mask)
+    if cards and mask & cards[0]._suit_mask == mask:
+        OF_ONE_SUIT[mask] = cards
+    return cards
+
+
 ALL = mask_of(DECK)
 SUIT_MASKS = {card.suit: card._suit_mask for card in DECK}
 HEARTS = SUIT_MASKS[Suit.HEARTS]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hearts_arena.rules.cards import Card, Suit, cards_of, mask_of
+from hearts_arena.rules.cards import OF_ONE_SUIT, Card, Suit, cards_of, mask_of, remembered
 from hearts_arena.rules.trick import Trick, trick_of
 from hearts_arena.rules.variants import DECKS, Rules, pass_offset
 
@@ -72,7 +72,7 @@ class SeatFacts:
 
         It is the whole hand during the pass, and empty when no move is due.
         """
-        return cards_of(self._legal)
+        return OF_ONE_SUIT.get(self._legal) or remembered(self._legal)
 
     @property
     def trick(self) -> Trick:

@@ -25,6 +25,11 @@ turn_of: Callable[[Round], int | None] = attrgetter("_turn")
 """`turn_of(round_)` is `Round.turn`."""
 
 
+def set_time_left(view: View, seconds: float) -> None:
+    """This function corrects the clock of a view that no bot has seen yet."""
+    view._time_left = seconds
+
+
 def hand_of(view: View) -> int:
     """This function returns `view.hand` as a mask."""
     return view._hand

@@ -11,14 +11,18 @@ from enum import StrEnum
 from functools import partial
 from operator import or_
 from random import Random
+from typing import TYPE_CHECKING, Any
 
-from hearts_arena.rules.cards import Card, cards_of, mask_of, parse_cards
+from hearts_arena.rules.cards import OF_ONE_SUIT, Card, cards_of, mask_of, parse_cards, remembered
 from hearts_arena.rules.facts import FACTS, SeatFacts
 from hearts_arena.rules.legality import IllegalMove, breaks_hearts, broken_rule, legal_mask
 from hearts_arena.rules.sampling import Sampler
 from hearts_arena.rules.scoring import round_scores
 from hearts_arena.rules.trick import Trick, points_of
 from hearts_arena.rules.variants import DECKS, HAND_SIZES, OPENING_LEADS, PASS_SIZE, STANDARD, Rules, pass_offset
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
 
 
 class Phase(StrEnum):
@@ -67,7 +71,9 @@ class Round:
         self._start(_checked_deal([parse_cards(hand) for hand in hands], rules.players), rules, number, totals)
 
     @classmethod
-    def deal(cls, rng: Random, rules: Rules = STANDARD, number: int = 0, totals: Sequence[int] | None = None) -> Round:
+    def deal(
+        cls, rng: Random | Generator, rules: Rules = STANDARD, number: int = 0, totals: Sequence[int] | None = None
+    ) -> Round:
         """This method returns a round on hands shuffled by `rng`."""
         draws, players = iter(rng.random, None), rules.players
         deck = sorted(_DECK_BITS[players], key=partial(next, draws))  # A random key each is faster than `shuffle`.
@@ -128,7 +134,7 @@ class Round:
     def legal(self) -> tuple[Card, ...]:
         """This method returns the cards that the seat on turn may play, and none unless a card is due."""
         legal = self._legal
-        return _OF_ONE_SUIT.get(legal) or _remembered(legal) if legal & self._led else cards_of(legal)
+        return OF_ONE_SUIT.get(legal) or remembered(legal) if legal & self._led else cards_of(legal)
 
     def pass_cards(self, seat: int, cards: Iterable[str]) -> None:
         """This method passes three cards. Seats pass in any order, and the cards change hands when the last has."""
@@ -282,15 +288,17 @@ class View(SeatFacts):
 
     _sampler: Sampler
 
-    def sample(self, rng: Random) -> Round:
+    def sample(self, rng: Random | Generator) -> Round:
         """This method returns a round at this position, with the unseen cards dealt by `rng`.
 
-        Every deal that fits what this seat knows is equally likely, and no other is possible.
+        Every deal that fits what this seat knows is equally likely, and no other is possible. `rng` is a `Random`, or
+        one of numpy's generators.
         """
+        source: Random = _as_random(rng)
         if not hasattr(self, "_sampler"):
             self._sampler = Sampler(self)
         sampler, rules = self._sampler, self._rules
-        hands = sampler.hands(rng)
+        hands = sampler.hands(source)
         if sampler.passing:
             round_ = Round._dealt(hands, rules, self._round_number, self._totals)
             if self._passed:
@@ -298,7 +306,7 @@ class View(SeatFacts):
             return round_
         round_ = _new(Round)
         round_._rules, round_._number, round_._totals = rules, self._round_number, self._totals
-        round_._hands, round_._passed, round_._points = hands, sampler.passes(hands, rng), self._points
+        round_._hands, round_._passed, round_._points = hands, sampler.passes(hands, source), self._points
         round_._tricks, round_._trick, round_._broken = self._tricks, self._trick, self._hearts_broken
         round_._received = _passed_on(round_._passed, self.pass_offset)
         round_._led, round_._high, round_._winner, round_._pot = sampler.open_trick
@@ -330,13 +338,12 @@ _restore.__module__ = "hearts_arena.rules.view"  # Every release finds it there 
 # Python 3.11 looks up an enum's member several times more slowly than a global.
 _PASS, _PLAY, _OVER = Phase
 _new = object.__new__
-_OF_ONE_SUIT: dict[int, tuple[Card, ...]] = {}  # By mask. Most legal cards are such, and there are only 32,764.
 _DECK_BITS = {players: [card._bit for card in cards_of(deck)] for players, deck in DECKS.items()}
 
 
-def _remembered(mask: int) -> tuple[Card, ...]:
-    _OF_ONE_SUIT[mask] = cards = cards_of(mask)
-    return cards
+def _as_random(rng: Any) -> Any:
+    """This function returns a `Random`, which for one of numpy's generators is seeded from it."""
+    return rng if hasattr(rng, "randrange") or not hasattr(rng, "bytes") else Random(rng.bytes(16))
 
 
 def _passed_on(passes: tuple[int, ...], offset: int) -> tuple[int, ...]:

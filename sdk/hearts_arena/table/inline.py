@@ -11,13 +11,15 @@ from hearts_arena.driver import BotFailure, BotInstance, Driver, cards_in
 from hearts_arena.records import Incident, SeatRecord
 from hearts_arena.rules.cards import Card
 from hearts_arena.rules.legality import IllegalMove
+from hearts_arena.rules.masks import view_of
 from hearts_arena.table.table import FaultKind, Seat
 
 
 class Stopwatch(Protocol):
     """A `Stopwatch` times the calls of bots."""
 
-    def start(self, seat: Seat) -> None: ...
+    def start(self, bot: str, limit: float) -> None:
+        """This method is called before the bot of that name, which has `limit` seconds."""
 
     def stop(self) -> float:
         """This method returns the seconds to charge."""
@@ -26,7 +28,7 @@ class Stopwatch(Protocol):
 class Untimed:
     """`Untimed` is a stopwatch that charges nothing. It is for a referee's house bots, whose time is its own."""
 
-    def start(self, seat: Seat) -> None:
+    def start(self, bot: str, limit: float) -> None:
         pass
 
     def stop(self) -> float:
@@ -47,44 +49,36 @@ class InlineQueue:
     def __init__(self, stopwatch: Stopwatch, listener: FaultListener, wake: Callable[[], None] | None = None) -> None:
         self.stopwatch = stopwatch
         self.listener = listener
-        self._wake = wake
-        self._singles: deque[_InlineOccupant] = deque()
-        self._batches: dict[tuple[Driver, bool], list[_InlineOccupant]] = {}
+        self.wake = wake
+        self.singles: deque[_InlineOccupant] = deque()
+        self.batches: dict[tuple[Driver, bool], list[_InlineOccupant]] = {}
 
     @property
     def busy(self) -> bool:
-        return bool(self._singles or self._batches)
+        return bool(self.singles or self.batches)
 
     def player(self, identity: SeatRecord, driver: Driver) -> InlinePlayer:
         return InlinePlayer(identity, driver, self)
 
     def run(self, most: int) -> None:
         """This method makes up to `most` calls. A bot that takes batches goes last, when the most games wait for it."""
-        singles = self._singles
+        singles = self.singles
         for _ in range(most):
             if singles:
                 singles.popleft().decide()
-            elif self._batches:
-                driver, passing = key = next(iter(self._batches))
-                self._decide_together(driver, self._batches.pop(key), passing)
+            elif self.batches:
+                driver, passing = key = next(iter(self.batches))
+                self._decide_together(driver, self.batches.pop(key), passing)
             else:
                 return
 
-    def add(self, occupant: _InlineOccupant, driver: Driver, passing: bool) -> None:
-        if driver.batches_passes if passing else driver.batches_plays:
-            self._batches.setdefault((driver, passing), []).append(occupant)
-        else:
-            self._singles.append(occupant)
-        if self._wake is not None:
-            self._wake()
-
     def _decide_together(self, driver: Driver, occupants: list[_InlineOccupant], passing: bool) -> None:
-        occupants = [occupant for occupant in occupants if occupant.seat.is_due]
+        occupants = [occupant for occupant in dict.fromkeys(occupants) if occupant.seat.is_due]
         if not occupants:
             return
         seats = [occupant.seat for occupant in occupants]
         views = [seat.view() for seat in seats]
-        self.stopwatch.start(max(seats, key=lambda seat: seat.time_limit))
+        self.stopwatch.start(seats[0].identity.bot, max(seat.time_limit for seat in seats))
         try:
             answers = driver.decide_together([occupant.instance for occupant in occupants], views, passing)
         except BotFailure as failure:
@@ -122,14 +116,21 @@ class _InlineOccupant:
         self._queue = queue
 
     def prompted(self) -> None:
-        self._queue.add(self, self._driver, self.seat.passing)
+        queue, driver, passing = self._queue, self._driver, self.seat.passing
+        if driver.batches_passes if passing else driver.batches_plays:
+            queue.batches.setdefault((driver, passing), []).append(self)
+        else:
+            queue.singles.append(self)
+        if queue.wake is not None:
+            queue.wake()
 
     def decide(self) -> None:
         seat, stopwatch = self.seat, self._queue.stopwatch
         if not seat.is_due:
             return
-        view = seat.view()
-        stopwatch.start(seat)
+        limit = seat.allowance + seat.bank
+        view = view_of(seat.table.round, seat.index, limit)
+        stopwatch.start(seat.identity.bot, limit)
         try:
             answer = self.instance.decide(view, seat.passing)
         except BotFailure as failure:
@@ -162,7 +163,8 @@ class _InlineOccupant:
         self._tell(result)
 
     def _tell(self, result: RoundResult | GameResult) -> None:
-        self._queue.stopwatch.start(self.seat)  # Nothing is charged, but a hang is broken into.
+        # Nothing is charged, but a hang is broken into.
+        self._queue.stopwatch.start(self.seat.identity.bot, self.seat.time_limit)
         try:
             self.instance.tell(result)
         except BotFailure as failure:

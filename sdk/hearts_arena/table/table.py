@@ -118,7 +118,11 @@ class Seat:
 
 
 class Table:
-    """A `Table` runs one game. Its caller measures how long each answer took, and the table does the rest."""
+    """A `Table` runs one game. Its caller measures how long each answer took, and the table does the rest.
+
+    If it is given a `journal`, it writes there `card.id + 1` for each card that is passed or played, and counts those
+    in `journalled`.
+    """
 
     def __init__(
         self,
@@ -135,6 +139,8 @@ class Table:
         self.over = False
         self.seats = [Seat(self, index, player.identity) for index, player in enumerate(players)]
         self.replayer: Replayer | None = None
+        self.journal: memoryview | None = None
+        self.journalled = 0
         self._on_over = on_over
         self._spectator = spectator
         self._game = Game(terms.rules, secret)
@@ -232,10 +238,16 @@ class Table:
         return f"no answer within the allowance of {self.terms.clock.allowance:g} s, and the bank is spent"
 
     def _move(self, seat: Seat, cards: Sequence[Card]) -> None:
+        journal, at = self.journal, self.journalled
         if seat.passing:
             self.round.pass_cards(seat.index, cards)
+            if journal is not None:
+                journal[at : at + len(cards)] = bytes([card.id + 1 for card in cards])
+                self.journalled = at + len(cards)
         elif len(cards) == 1:
             self.round.play(cards[0])
+            if journal is not None:
+                journal[at], self.journalled = cards[0].id + 1, at + 1
         else:
             raise IllegalMove(f"a play is one card, not {len(cards)}")
         seat.is_due = False
@@ -261,24 +273,28 @@ class Table:
         seat.forfeited = True
         self._forfeits.append(self._incident(seat, kind, detail))
 
-    def _ask(self, seat: Seat, passing: bool) -> bool:
-        """This method prompts the seat. If the seat has forfeited, it makes the move instead and returns False."""
-        seat.passing = passing
+    def _ask_for_pass(self, seat: Seat) -> None:
+        seat.passing = True
         if seat.forfeited:
-            self._move(seat, stand_in_move(seat.view(), seat.passing))
-            return False
-        seat.decisions += 1
-        seat.is_due = True
-        seat.occupant.prompted()
-        return True
+            self._move(seat, stand_in_move(seat.view(), True))
+        else:
+            seat.decisions += 1
+            seat.is_due = True
+            seat.occupant.prompted()
 
     def _advance(self) -> None:
         """This method goes on until a bot has to answer or the game is over."""
         while not self.over:
             turn = masks.turn_of(self.round)
             if turn is not None:
-                if self._ask(self.seats[turn], False):
+                seat = self.seats[turn]
+                seat.passing = False
+                if not seat.forfeited:
+                    seat.decisions += 1
+                    seat.is_due = True
+                    seat.occupant.prompted()
                     return
+                self._move(seat, stand_in_move(seat.view(), False))
             elif self.round.over:
                 self._close_round()
             else:
@@ -291,7 +307,7 @@ class Table:
             self._spectator.dealt(self.round)
         if self.round.turn is None:
             for seat in self.seats:
-                self._ask(seat, True)
+                self._ask_for_pass(seat)
 
     def _close_round(self) -> None:
         round_, points, totals = self.round, self.round.points, self._game.totals

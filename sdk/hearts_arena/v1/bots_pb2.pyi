@@ -51,7 +51,7 @@ class _LogKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTy
     LOG_KIND_OUTPUT: _LogKind.ValueType  # 1
     """An uploaded bot printed it."""
     LOG_KIND_FAULT: _LogKind.ValueType  # 2
-    """The server did: a fault, a forfeit, or why the bot was stopped."""
+    """The server did: a fault, a forfeit, or why the bot was stopped or refused."""
 
 class LogKind(_LogKind, metaclass=_LogKindEnumTypeWrapper):
     """Who wrote an entry."""
@@ -60,7 +60,7 @@ LOG_KIND_UNSPECIFIED: LogKind.ValueType  # 0
 LOG_KIND_OUTPUT: LogKind.ValueType  # 1
 """An uploaded bot printed it."""
 LOG_KIND_FAULT: LogKind.ValueType  # 2
-"""The server did: a fault, a forfeit, or why the bot was stopped."""
+"""The server did: a fault, a forfeit, or why the bot was stopped or refused."""
 global___LogKind = LogKind
 
 @typing.final
@@ -182,7 +182,7 @@ class SubmitBotResponse(google.protobuf.message.Message):
     refusal: builtins.str
     """Why the trial failed, for people. Empty if it did not."""
     output: builtins.str
-    """The last of what the bot printed in a failed trial, with any traceback."""
+    """The start and the end of what the bot printed in a failed trial, with any traceback."""
     running_finals: builtins.str
     """The name of the ladder's finals, if they are running. Their entries are frozen, so this version is not among them."""
     @property
@@ -231,7 +231,7 @@ class BotVersion(google.protobuf.message.Message):
     number: builtins.int
     """Counts the bot's versions, from 1."""
     label: builtins.str
-    """A digest of its files and parameters, or the label that a remote bot gave."""
+    """A digest of its parameters and files, other than those that its build made, or the label that a remote bot gave."""
     kind: global___VersionKind.ValueType
     """Where it runs."""
     created: builtins.int
@@ -338,6 +338,7 @@ class GetHostingResponse(google.protobuf.message.Message):
     NODE_FIELD_NUMBER: builtins.int
     LIBRARIES_FIELD_NUMBER: builtins.int
     LIMITS_FIELD_NUMBER: builtins.int
+    JAVA_FIELD_NUMBER: builtins.int
     problem: builtins.str
     """Why the node or the ladder takes no uploads, with the remedy. Empty if it takes them."""
     architecture: builtins.str
@@ -345,7 +346,9 @@ class GetHostingResponse(google.protobuf.message.Message):
     python: builtins.str
     """Python's version."""
     node: builtins.str
-    """Node.js's version. Empty if there is none."""
+    """Node.js's version. Empty unless it starts in the sandbox."""
+    java: builtins.str
+    """Java's version. Empty unless it starts in the sandbox."""
     @property
     def libraries(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """The version of each Python package that a bot can import."""
@@ -363,9 +366,10 @@ class GetHostingResponse(google.protobuf.message.Message):
         node: builtins.str = ...,
         libraries: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         limits: global___HostingLimits | None = ...,
+        java: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["limits", b"limits"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["architecture", b"architecture", "libraries", b"libraries", "limits", b"limits", "node", b"node", "problem", b"problem", "python", b"python"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["architecture", b"architecture", "java", b"java", "libraries", b"libraries", "limits", b"limits", "node", b"node", "problem", b"problem", "python", b"python"]) -> None: ...
 
 global___GetHostingResponse = GetHostingResponse
 
@@ -395,7 +399,7 @@ class HostingLimits(google.protobuf.message.Message):
     files: builtins.int
     """The number of its files."""
     memory_bytes: builtins.int
-    """The address space of the bot's one process."""
+    """The memory that the bot's one process may use. Address space that it only reserves does not count."""
     start_seconds: builtins.float
     """The time that it may run before it connects."""
     threads: builtins.int
@@ -705,7 +709,7 @@ class LogEntry(google.protobuf.message.Message):
     time: builtins.float
     """When it was written, in seconds since 1970 UTC."""
     version_number: builtins.int
-    """The number of the version that was playing."""
+    """The number of the version that was playing. It is 0 for an upload that was refused, which became no version."""
     game_id: builtins.str
     """The game. Empty for what belongs to no one game."""
     kind: global___LogKind.ValueType

@@ -130,7 +130,7 @@ class BotServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListLogs(self, request, context):
-        """Reads one page of a bot's output and faults, newest first.
+        """Reads one page of a bot's output and faults, and of its refused uploads, newest first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -73,7 +73,7 @@ class BotServiceStub:
         hearts_arena.v1.bots_pb2.ListLogsRequest,
         hearts_arena.v1.bots_pb2.ListLogsResponse,
     ]
-    """Reads one page of a bot's output and faults, newest first."""
+    """Reads one page of a bot's output and faults, and of its refused uploads, newest first."""
 
 class BotServiceAsyncStub:
     """An owner's bots: uploads, versions and logs.
@@ -130,7 +130,7 @@ class BotServiceAsyncStub:
         hearts_arena.v1.bots_pb2.ListLogsRequest,
         hearts_arena.v1.bots_pb2.ListLogsResponse,
     ]
-    """Reads one page of a bot's output and faults, newest first."""
+    """Reads one page of a bot's output and faults, and of its refused uploads, newest first."""
 
 class BotServiceServicer(metaclass=abc.ABCMeta):
     """An owner's bots: uploads, versions and logs.
@@ -201,6 +201,6 @@ class BotServiceServicer(metaclass=abc.ABCMeta):
         request: hearts_arena.v1.bots_pb2.ListLogsRequest,
         context: _ServicerContext,
     ) -> typing.Union[hearts_arena.v1.bots_pb2.ListLogsResponse, collections.abc.Awaitable[hearts_arena.v1.bots_pb2.ListLogsResponse]]:
-        """Reads one page of a bot's output and faults, newest first."""
+        """Reads one page of a bot's output and faults, and of its refused uploads, newest first."""
 
 def add_BotServiceServicer_to_server(servicer: BotServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

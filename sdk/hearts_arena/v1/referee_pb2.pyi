@@ -157,7 +157,9 @@ class Hello(google.protobuf.message.Message):
     instance's games, and end its older stream. With no instance id, nothing can be resumed.
     """
     capacity: builtins.int
-    """How many games the bot takes at once: see Capacity. Absent means 1."""
+    """How many games the bot takes at once: see Capacity. Absent means 1. It replaces any earlier Capacity, so a bot
+    that is leaving must resume with 0.
+    """
     @property
     def game_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """When resuming, the games whose outcome the bot still awaits. For those that ended in the last minute, the

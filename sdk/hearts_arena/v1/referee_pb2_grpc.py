@@ -50,8 +50,12 @@ class RefereeServiceServicer(object):
         """Seats a bot at games for as long as the stream is open. Send a Hello, then answer each Prompt.
 
         A ladder needs the metadata `authorization: Bearer TOKEN`; a local referee needs none. The stream ends with OK
-        when the bot has left as it asked or there will be no more games, and with UNAVAILABLE when it should dial again.
-        Any other status from the referee is a refusal whose message gives the cause, and dialling again will not help.
+        when the bot has left as it asked or there will be no more games. Dial again after UNAVAILABLE, and after
+        CANCELLED, INTERNAL, UNKNOWN and DEADLINE_EXCEEDED, which are how gRPC libraries report a broken connection. Any
+        other status is a refusal whose message gives the cause: show it, and do not dial again.
+
+        Keep your side of the stream open. Closing it counts as a broken connection, unless the bot has a capacity of 0
+        and no running game.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -28,8 +28,12 @@ class RefereeServiceStub:
     """Seats a bot at games for as long as the stream is open. Send a Hello, then answer each Prompt.
 
     A ladder needs the metadata `authorization: Bearer TOKEN`; a local referee needs none. The stream ends with OK
-    when the bot has left as it asked or there will be no more games, and with UNAVAILABLE when it should dial again.
-    Any other status from the referee is a refusal whose message gives the cause, and dialling again will not help.
+    when the bot has left as it asked or there will be no more games. Dial again after UNAVAILABLE, and after
+    CANCELLED, INTERNAL, UNKNOWN and DEADLINE_EXCEEDED, which are how gRPC libraries report a broken connection. Any
+    other status is a refusal whose message gives the cause: show it, and do not dial again.
+
+    Keep your side of the stream open. Closing it counts as a broken connection, unless the bot has a capacity of 0
+    and no running game.
     """
 
 class RefereeServiceAsyncStub:
@@ -42,8 +46,12 @@ class RefereeServiceAsyncStub:
     """Seats a bot at games for as long as the stream is open. Send a Hello, then answer each Prompt.
 
     A ladder needs the metadata `authorization: Bearer TOKEN`; a local referee needs none. The stream ends with OK
-    when the bot has left as it asked or there will be no more games, and with UNAVAILABLE when it should dial again.
-    Any other status from the referee is a refusal whose message gives the cause, and dialling again will not help.
+    when the bot has left as it asked or there will be no more games. Dial again after UNAVAILABLE, and after
+    CANCELLED, INTERNAL, UNKNOWN and DEADLINE_EXCEEDED, which are how gRPC libraries report a broken connection. Any
+    other status is a refusal whose message gives the cause: show it, and do not dial again.
+
+    Keep your side of the stream open. Closing it counts as a broken connection, unless the bot has a capacity of 0
+    and no running game.
     """
 
 class RefereeServiceServicer(metaclass=abc.ABCMeta):
@@ -58,8 +66,12 @@ class RefereeServiceServicer(metaclass=abc.ABCMeta):
         """Seats a bot at games for as long as the stream is open. Send a Hello, then answer each Prompt.
 
         A ladder needs the metadata `authorization: Bearer TOKEN`; a local referee needs none. The stream ends with OK
-        when the bot has left as it asked or there will be no more games, and with UNAVAILABLE when it should dial again.
-        Any other status from the referee is a refusal whose message gives the cause, and dialling again will not help.
+        when the bot has left as it asked or there will be no more games. Dial again after UNAVAILABLE, and after
+        CANCELLED, INTERNAL, UNKNOWN and DEADLINE_EXCEEDED, which are how gRPC libraries report a broken connection. Any
+        other status is a refusal whose message gives the cause: show it, and do not dial again.
+
+        Keep your side of the stream open. Closing it counts as a broken connection, unless the bot has a capacity of 0
+        and no running game.
         """
 
 def add_RefereeServiceServicer_to_server(servicer: RefereeServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

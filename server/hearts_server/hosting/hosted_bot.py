@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import asyncio
-import re
-from collections import defaultdict
+import signal
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from hearts_arena.client.pacing import Pacer
+from hearts_arena.processes.tree import ending_in_words
+from hearts_arena.protocol.lines import KEEP_READING
 from hearts_arena.table.clock import TimeControl
 from hearts_server.hosting.cores import Core
-from hearts_server.hosting.limits import OUTPUT_BYTES, SCRATCH_FILES
+from hearts_server.hosting.limits import SCRATCH_FILES, HostingOptions
+from hearts_server.hosting.output import Output
 from hearts_server.hosting.sandbox.bubblewrap import SandboxProcess, Usage
 from hearts_server.referee.hosted_session import HostedSession
 from hearts_server.referee.session import Admission, Session
@@ -20,43 +23,16 @@ _SHORT_TURN_SECONDS = 0.05  # For starting and leaving, which no table waits for
 _READING_SECONDS = 0.02  # For a turn with no prompt.
 _LEAVING_SECONDS = 1.0
 _MOST_EXCUSED = 0.95  # Of a turn, so that a bot which makes itself the machine's last priority still times out.
-_TAIL_BYTES = 4000
-_GAME_TAG = re.compile(r"^\[([0-9a-f]{16})\] ", re.MULTILINE)
+_TRACEBACK_SECONDS = 0.2
+_MOST_READ_AT_A_TURN = 16 << 10
 
 
-class Output:
-    """This is what a bot has printed, sorted by game.
+class Kind(Enum):
+    """A kind says how a bot talks with its node."""
 
-    It keeps the first `OUTPUT_BYTES`, and apart from them the very last, which may say why the bot died.
-    """
-
-    def __init__(self) -> None:
-        self._unread = b""
-        self._bytes_left = OUTPUT_BYTES
-        self._tail = b""
-        self._is_cut = False
-
-    @property
-    def tail(self) -> str:
-        return _GAME_TAG.sub("", self._tail.decode(errors="replace")).strip("\n")
-
-    def add(self, data: bytes) -> None:
-        self._tail = (self._tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
-        self._unread += data[: self._bytes_left]
-        if len(data) > self._bytes_left and not self._is_cut:
-            self._is_cut = True
-            self._unread += f"\n(Output past the first {OUTPUT_BYTES >> 10} KiB of a run is not kept.)\n".encode()
-        self._bytes_left = max(0, self._bytes_left - len(data))
-
-    def take(self, last: bool = False) -> dict[str, str]:
-        """This method returns the new whole lines by the game that their `[GAME] ` names, or else by the empty id."""
-        end = len(self._unread) if last else self._unread.rfind(b"\n") + 1
-        text, self._unread = self._unread[:end].decode(errors="replace"), self._unread[end:]
-        lines = defaultdict(list)
-        for line in text.removesuffix("\n").split("\n") if text else ():
-            tag = _GAME_TAG.match(line)
-            lines[tag[1] if tag else ""].append(line[tag.end() if tag else 0 :].removesuffix("\r"))
-        return {game_id: "\n".join(each) for game_id, each in lines.items()}
+    PYTHON = auto()
+    LINES = auto()
+    GRPC = auto()
 
 
 @dataclass
@@ -77,21 +53,24 @@ class HostedBot:
     def __init__(
         self,
         admission: Admission,
+        kind: Kind,
         core: Core,
         launch: Callable[[], SandboxProcess],
-        start_seconds: float,
+        options: HostingOptions,
+        output: Output,
         on_change: Callable[[Session], None],
     ) -> None:
         self.admission = admission
         self.session: HostedSession | None = None
-        self.output = Output()
+        self.output = output
         self.over = asyncio.Event()
         self.failure: str | None = None
         self.launch_error: str | None = None
         self.start_took = 0.0
         self._core = core
         self._launch = launch
-        self._start_seconds = start_seconds
+        self._kind = kind
+        self._options = options
         self._on_change = on_change
         self._process: SandboxProcess | None = None
         self._allowance = (admission.terms.clock or TimeControl()).allowance
@@ -104,6 +83,7 @@ class HostedBot:
     def connected(self, session: HostedSession, now: float) -> None:
         """This method hands the session's reports to `on_change`, which so hears of its last games even after `end`."""
         self.session = session
+        session.is_asked_one_by_one = self._kind is Kind.LINES
         session.on_work, session.on_change = self._core.review_soon, self._on_change
         self.start_took = self._seconds_off_table + (self._charged(self._turn, now) if self._turn else 0)
         self._turn = self._turn and _Turn(now, is_for_reading=True)
@@ -132,6 +112,12 @@ class HostedBot:
             self.session.detach(self.session.outbox, None)
         self._core.review_soon()
 
+    async def show_where(self) -> None:
+        """This method has a Python bot print where it is."""
+        if self._kind is Kind.PYTHON and self._process is not None and not self.over.is_set():
+            self._process.signal_bot(signal.SIGUSR1)
+            await asyncio.sleep(_TRACEBACK_SECONDS)
+
     async def end(self) -> None:
         self.stop(None)
         if self._process is not None:
@@ -148,13 +134,18 @@ class HostedBot:
         if turn is not None:
             self._excuse_delays(process, turn, now)
         off_table = self._seconds_off_table + (self._charged(turn, now) if turn else 0)
-        if (process.scratch_files() or 0) > SCRATCH_FILES:
+        start = "read its input" if self._kind is Kind.LINES else "connect"
+        if process.memory() > self._options.memory_bytes:
+            self.stop(f"it used more than the limit of {self._options.memory_bytes >> 20:,} MiB of memory")
+        elif (process.scratch_files() or 0) > SCRATCH_FILES:
             self.stop(f"it made more than the limit of {SCRATCH_FILES:,} files in /tmp")
         elif ending is not None:
             moment = " before it connected" if self.session is None else ""
+            if self._kind is Kind.LINES:
+                moment = f" too early. {KEEP_READING}" if ending == ending_in_words(0) else ""
             self.stop(None if self._was_dismissed and not self._has_seats else f"its process ended {ending}{moment}")
-        elif self.session is None and off_table > self._start_seconds:
-            self.stop(f"it did not connect within the limit of {self._start_seconds:g} s")
+        elif self.session is None and off_table > self._options.start_seconds:
+            self.stop(f"it did not {start} within the limit of {self._options.start_seconds:g} s")
         elif self.session is not None and self._playing is None and off_table > _LEAVING_SECONDS:
             self.stop(None if self._was_dismissed else "it closed its stream")
 
@@ -185,9 +176,11 @@ class HostedBot:
             except OSError as error:
                 self.launch_error = error.strerror or str(error)
                 self.stop(None)
-        elif self._is_paused:
-            self._is_paused = False
-            self._process.resume()
+        else:
+            self._mark_output(self._process)
+            if self._is_paused:
+                self._is_paused = False
+                self._process.resume()
         if session := self._playing:
             self._pacer.spent(0, session.begin_turn(now), passing=False)
             self._turn.is_for_reading = not session.is_thinking
@@ -216,6 +209,12 @@ class HostedBot:
     @property
     def _has_seats(self) -> bool:
         return self.session is not None and bool(self.session.seats)
+
+    def _mark_output(self, process: SandboxProcess) -> None:
+        """This method notes where the output of a new decision starts, which is where a crash's would."""
+        if (session := self._playing) and not session.is_thinking:
+            self.output.add(process.read(_MOST_READ_AT_A_TURN))
+            self.output.begin_turn()
 
     def _charged(self, turn: _Turn, now: float) -> float:
         return 0.0 if turn.is_for_reading else now - turn.began - turn.excused

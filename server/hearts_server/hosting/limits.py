@@ -7,6 +7,8 @@ THREADS = 64
 OPEN_FILES = 256
 SCRATCH_FILES = 1000
 OUTPUT_BYTES = 64 << 10
+MESSAGE_BYTES = 256 << 10
+LOG_BYTES_PER_SECOND = 2 << 20  # This is how fast a line bot's standard output is read.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,27 +6,31 @@ import asyncio
 import logging
 import os
 import secrets
-import shutil
 import sys
-import tempfile
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
+from hearts_arena.errors import UserError
 from hearts_arena.loading.source import BotSource
-from hearts_arena.table.clock import RefereeClock
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.core.errors import Forbidden, NotPossible, Unauthenticated, Unavailable
 from hearts_server.core.model import HostingStatus
 from hearts_server.hosting.cores import Core
-from hearts_server.hosting.hosted_bot import HostedBot
+from hearts_server.hosting.hosted_bot import HostedBot, Kind
 from hearts_server.hosting.limits import HostingOptions
-from hearts_server.hosting.sandbox.bubblewrap import BOT_FOLDER, SOCKET_FOLDER, Sandbox
+from hearts_server.hosting.output import Output
+from hearts_server.hosting.pipes import FrameStream, LineStream, PipeStream
+from hearts_server.hosting.sandbox.bubblewrap import BOT_FOLDER, SOCKET_FOLDER, Sandbox, SandboxProcess, Streams
 from hearts_server.hosting.sandbox.selftest import Installed, try_sandbox
+from hearts_server.hosting.workspace import SOCKET, Workspace
 from hearts_server.referee.hosted_session import HostedSession
+from hearts_server.referee.referee import Referee
 from hearts_server.referee.session import Admission, Session
+from hearts_server.referee.streams import play_over
+from hearts_server.system.lifetime import background
 
 _log = logging.getLogger(__name__)
 _WATCH_SECONDS = 0.025
@@ -34,7 +38,6 @@ _FEWEST_PLACES = 6  # The largest table.
 _USUAL_PLACES = 12
 _PLACES_PER_CORE = 4
 _SHARE_OF_MEMORY = 0.75
-SOCKET = "referee.sock"
 
 
 class SandboxPool:
@@ -44,9 +47,10 @@ class SandboxPool:
     node's data folder, which no bot may see. `on_trial` and `failing` are kept here for the node's status.
     """
 
-    def __init__(self, options: HostingOptions, clock: RefereeClock, workspace: Workspace, private_file: Path) -> None:
+    def __init__(self, options: HostingOptions, referee: Referee, workspace: Workspace, private_file: Path) -> None:
         self.options = options
-        self._clock = clock
+        self._referee = referee
+        self._clock = clock = referee.clock
         self._workspace = workspace
         cpus = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else [0]
         cpus, (worker, workers) = cpus[-(options.cores or len(cpus)) :], options.share
@@ -78,6 +82,11 @@ class SandboxPool:
         wanted = max(_USUAL_PLACES, _PLACES_PER_CORE * len(self.cores))
         usual = max(_FEWEST_PLACES, min(wanted, int(memory // self.options.memory_bytes)))
         return self.options.bots_at_once or usual
+
+    @property
+    def problem(self) -> str:
+        """This is why the sandbox failed its test, if it did."""
+        return self._outcome if isinstance(self._outcome, str) else ""
 
     @property
     def status(self) -> HostingStatus:
@@ -130,28 +139,41 @@ class SandboxPool:
         folder, token = source.folder, secrets.token_hex(20)
         assert folder is not None
         admission = replace(admission, grace=0, is_hosted=True)
-        command = _command_of(source, sandbox.runtime.python)
+        kind, command = _command_of(source, sandbox.runtime.python)
         address, who = f"unix:{SOCKET_FOLDER}/{SOCKET}", admission.identity
         environment = source.environment(address, token, admission.max_capacity, who.bot, who.version)
-        core = min(self.cores, key=lambda core: core.load)
-        self._bots[token] = bot = HostedBot(
-            admission,
-            core,
-            lambda: sandbox.start(command, folder, environment, core.cpu),
-            self.options.start_seconds,
-            on_change,
-        )
+        core, output = min(self.cores, key=lambda core: core.load), Output()
+        try:
+            stream = _stream_for(kind, admission, output)
+        except OSError as error:
+            raise self.troubled(error.strerror or str(error)) from None
+
+        def launch() -> SandboxProcess:
+            streams = Streams(stream.stdin, stream.stdout) if stream else Streams()
+            process = sandbox.start(command, folder, environment, core.cpu, streams)
+            if stream is not None:
+                stream.handed_over()
+            return process
+
+        self._bots[token] = bot = HostedBot(admission, kind, core, launch, self.options, output, on_change)
         core.add(bot)
         self._has_bots.set()
-        try:
-            yield bot
-        finally:
-            core.remove(bot)
-            del self._bots[token]
-            self._admitted.discard(token)
-            if not self._bots:
-                self._has_bots.clear()
-            await bot.end()
+        with stream or nullcontext():
+            try:
+                async with background() as tasks:
+                    if stream is not None:
+                        tasks.start(self._serve(stream, bot, token))
+                    try:
+                        yield bot
+                    finally:
+                        bot.stop(None)
+            finally:
+                core.remove(bot)
+                del self._bots[token]
+                self._admitted.discard(token)
+                if not self._bots:
+                    self._has_bots.clear()
+                await bot.end()
         if bot.launch_error is not None:
             raise self.troubled(bot.launch_error)
 
@@ -175,6 +197,17 @@ class SandboxPool:
             if bot.admission is session.admission:
                 bot.connected(session, self._clock.now())
 
+    async def _serve(self, stream: PipeStream, bot: HostedBot, token: str) -> None:
+        """This method plays over a pipe. If that merely ends, the bot's `watch` finds why."""
+        try:
+            async with stream.connected():
+                if (first := await stream.read()) is not None:
+                    await play_over(stream, first, self._referee, self, token)
+        except Unavailable:
+            pass
+        except UserError as error:
+            bot.stop(str(error))
+
     async def _test(self) -> None:
         try:
             sockets, data = self._workspace.socket_folder, self._private_file.parent
@@ -192,70 +225,20 @@ class SandboxPool:
         return self._outcome
 
 
-@dataclass(frozen=True)
-class Workspace:
-    """A workspace is a node's folder for unpacked bots and the referee's socket. Nothing in it needs to last.
-
-    `socket` is a path into `socket_folder` that is short enough to listen on. It is None off Linux.
-    """
-
-    root: Path
-    socket_folder: Path
-    socket: Path | None
-
-    @asynccontextmanager
-    async def scratch_space(self) -> AsyncIterator[tuple[Path, Path]]:
-        """This method yields a path for an archive, and an empty folder to unpack it into."""
-        space = Path(tempfile.mkdtemp(dir=self.root))
-        try:
-            yield space / "archive", _open_folder(space / "files")
-        finally:
-            await asyncio.to_thread(shutil.rmtree, space, ignore_errors=True)
+def _stream_for(kind: Kind, admission: Admission, output: Output) -> PipeStream | None:
+    if kind is Kind.LINES:
+        who = admission.identity
+        return LineStream(pb.Hello(bot=who.bot, version=who.version, capacity=admission.max_capacity), output.add)
+    return FrameStream() if kind is Kind.PYTHON else None
 
 
-@contextmanager
-def open_workspace(parent: Path) -> Iterator[Workspace]:
-    """This function makes and locks a folder in `parent`, which nodes may share, and clears those of killed nodes."""
-    parent.mkdir(mode=0o700, exist_ok=True)
-    with ExitStack() as stack:
-        with ExitStack() as sweeping:
-            if sys.platform == "linux":
-                _lock(sweeping, parent, wait=True)
-                for folder in parent.iterdir():
-                    with suppress(OSError):
-                        _lock(sweeping, folder, wait=False)
-                        shutil.rmtree(folder)
-            root = Path(tempfile.mkdtemp(dir=parent))
-            stack.callback(shutil.rmtree, root, ignore_errors=True)
-            socket_folder, socket = _open_folder(root / "socket"), None
-            if sys.platform == "linux":
-                socket = Path(f"/proc/self/fd/{_lock(stack, root, wait=True)}", socket_folder.name, SOCKET)
-        yield Workspace(root, socket_folder, socket)
-
-
-def _open_folder(path: Path) -> Path:
-    """This function makes a folder that a bot can read as another user. The folder above it keeps others out."""
-    path.mkdir()
-    path.chmod(0o755)
-    return path
-
-
-def _lock(stack: ExitStack, folder: Path, wait: bool) -> int:
-    import fcntl  # Windows has none.
-
-    descriptor = os.open(folder, os.O_RDONLY)
-    stack.callback(os.close, descriptor)
-    fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-    return descriptor
-
-
-def _command_of(source: BotSource, python: str) -> list[str]:
+def _command_of(source: BotSource, python: str) -> tuple[Kind, list[str]]:
     """This function takes a bare name for a program of the upload's own if there is one, or else one on PATH."""
     assert source.folder is not None
     if not (run := source.manifest.hosted_run or source.manifest.run):
         assert source.script is not None
-        return [python, "-P", "-m", "hearts_arena.client.hosted", f"{BOT_FOLDER}/{source.script.name}"]
+        return Kind.PYTHON, [python, "-P", "-m", "hearts_arena.client.hosted", f"{BOT_FOLDER}/{source.script.name}"]
     program = run[0].replace("\\", "/")
     if program in {path.name for path in source.folder.iterdir() if path.is_file()}:
         program = f"./{program}"
-    return [program, *run[1:]]
+    return Kind.LINES if source.manifest.uses_lines else Kind.GRPC, [program, *run[1:]]

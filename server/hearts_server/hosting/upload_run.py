@@ -11,6 +11,7 @@ from hearts_arena.loading.source import BotSource, from_archive
 from hearts_arena.text import sentence
 from hearts_server.core.errors import Unavailable
 from hearts_server.core.model import Directory, Ladder
+from hearts_server.hosting.advice import broken_rule
 from hearts_server.hosting.hosted_bot import HostedBot
 from hearts_server.hosting.pool import SandboxPool
 from hearts_server.ladder.bot_logs import BotLog, BotLogs
@@ -22,7 +23,7 @@ MOST_TABLES = 25  # An upload has at most this many games at once.
 MOST_GAMES_PER_RUN = 500  # A fresh start then frees what the bot has leaked.
 _STEP_SECONDS = 0.1
 _STEPS_PER_LOG = 10
-_LAST_OUTPUT = 2000
+_EXCERPT_BYTES = 3000
 _OUTAGE_SECONDS = 1.0
 
 
@@ -60,6 +61,7 @@ class UploadRun:
         self._step_seconds = step_seconds
         self._bot: HostedBot | None = None
         self._steps = 0
+        self._rules_named = {""}
 
     @property
     def session(self) -> HostedSession | None:
@@ -98,6 +100,9 @@ class UploadRun:
         if self.log is not None:
             for game_id, text in bot.output.take(last).items():
                 self.log.printed(game_id, text)
+                if (rule := broken_rule(text, self._pool.options)) not in self._rules_named:
+                    self._rules_named.add(rule)
+                    self.log.add_fault(game_id, sentence(rule))
 
 
 class UploadLoader:
@@ -135,7 +140,8 @@ class UploadLoader:
             await self._uploads.note_start(ladder_id, version_id, unpacking + bot.start_took)
         if bot.failure is None or run.is_interrupted:
             return False
-        output = f" Its last output:\n{bot.output.tail[-_LAST_OUTPUT:]}" if bot.output.tail else ""
+        excerpt = bot.output.excerpt(_EXCERPT_BYTES)
+        output = f" Its output:\n{excerpt}" if excerpt else ""
         log.add_fault("", f"The bot was stopped, and starts again later: {sentence(bot.failure)}{output}")
         return True
 

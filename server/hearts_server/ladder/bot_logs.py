@@ -13,7 +13,7 @@ from hearts_arena.text import sentence
 from hearts_server.core.errors import Unavailable
 from hearts_server.core.model import LogEntry, LogKind
 from hearts_server.referee.session import Admission
-from hearts_server.store.logs import ENTRIES_KEPT, LogStore
+from hearts_server.store.logs import ENTRIES_KEPT, LogStore, refusals_of
 
 MAX_ENTRY = 4000
 _FLUSH_SECONDS = 0.5
@@ -38,6 +38,13 @@ class BotLogs:
             self._latest = max(self._latest + 1, time.time_ns() // 1000)  # Pages are cut by it, so no two are equal.
             entry = LogEntry(self._latest, version_id, game_id, kind, text[start : start + MAX_ENTRY])
             self._waiting[bot_id, kind].append(entry)
+
+    async def add_refusal(self, ladder_id: str, owner_id: str, bot: str, reason: str, output: str) -> None:
+        """This method logs a refused upload at once, since its author may look next."""
+        ids = refusals_of(ladder_id, owner_id), bot, ""
+        self.add(*ids, LogKind.OUTPUT, output)
+        self.add(*ids, LogKind.FAULT, f"An upload of {bot} was refused: {sentence(reason)}"[:MAX_ENTRY])
+        await self.flush()
 
     def of(self, admission: Admission) -> "BotLog":
         return BotLog(self, admission.bot, admission.identity.version_id)

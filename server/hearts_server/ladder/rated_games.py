@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from hearts_arena.errors import UserError
+from hearts_arena.protocol import events
 from hearts_arena.records import record_to_json
 from hearts_arena.rules.dealing import SECRET_BYTES
 from hearts_arena.table.table import Player, Table
@@ -18,7 +19,6 @@ from hearts_server.core.model import Ladder, new_game_id
 from hearts_server.ladder.bot_logs import BotLogs
 from hearts_server.ladder.lease import LEASE_LOST
 from hearts_server.rating.results import SeatResult
-from hearts_server.referee import events
 from hearts_server.referee.referee import Referee, sessions_at
 from hearts_server.referee.session import Session
 from hearts_server.store.games import GameStore, Settlement

@@ -14,16 +14,18 @@ from hearts_server.core.model import DEFAULT_LADDER, Ladder, Schedule, new_id, n
 from hearts_server.finals.runner import FinalsRunner, run_all_finals
 from hearts_server.finals.uploads import LoadedUploads
 from hearts_server.hosting.limits import HostingOptions
-from hearts_server.hosting.pool import SandboxPool, Workspace, open_workspace
+from hearts_server.hosting.pool import SandboxPool
 from hearts_server.hosting.scheduler import UploadScheduler
 from hearts_server.hosting.submissions import Submissions
 from hearts_server.hosting.upload_run import UploadLoader
+from hearts_server.hosting.workspace import Workspace, open_workspace
 from hearts_server.ladder.bot_logs import BotLogs
 from hearts_server.ladder.house import HouseBots
 from hearts_server.ladder.ladders import Ladders, LiveLadder
 from hearts_server.ladder.lease import LEASE_LOST, Lease
 from hearts_server.ladder.rated_games import RatedGames, Settler
 from hearts_server.node.data import prepare_data, register_admin_token
+from hearts_server.node.upload_socket import upload_socket
 from hearts_server.referee.referee import Referee
 from hearts_server.rpc.admin import AdminService
 from hearts_server.rpc.bots import BotService
@@ -118,7 +120,7 @@ class Node:
         self.house = HouseBots(self.referee.inline, tasks)
         self.ladders = Ladders(store, self.games, self.house, self.logs, clock, tasks)
 
-        self.pool = SandboxPool(options.hosting, clock, workspace, data / ADMIN_TOKEN_FILE)
+        self.pool = SandboxPool(options.hosting, self.referee, workspace, data / ADMIN_TOKEN_FILE)
         self.loader = UploadLoader(self.pool, store.uploads, self.logs)
         self.scheduler = UploadScheduler(store, self.ladders, self.pool, self.loader, clock, tasks)
         self.cluster = Cluster(
@@ -134,7 +136,7 @@ class Node:
     def grpc_services(self, pages: str, public_address: Callable[[], str]) -> list[Service]:
         store, rights, ladders = self.store, self.rights, self.ladders
         bots, ladder_admin = Bots(store, rights, ladders), LadderAdmin(store, rights, ladders)
-        submissions = Submissions(store, self.pool, self.referee, self.house)
+        submissions = Submissions(store, self.pool, self.referee, self.house, self.logs)
         rosters, grades = Rosters(store.accounts, rights, ladders), Grades(store, rights, ladders)
         finals = FinalsAdmin(store, rights, ladders, self.cluster)
         return [
@@ -221,7 +223,7 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         tasks = await stack.enter_async_context(background())
         node = Node(options, store, workspace, data, tasks)
         await node.start_ladders()
-        await stack.enter_async_context(_upload_socket(workspace, node.referee, node.pool))
+        await stack.enter_async_context(upload_socket(workspace, node.referee, node.pool))
         tasks.start(node.pool.run())
         tasks.start(node.scheduler.run())
 
@@ -245,22 +247,6 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         write_private(data / ADDRESS_FILE, f"{options.public_address(address) if options.tls else address}\n")
         _log.info("node ready", extra={"node": cluster.node_id, "grpc": address, "web": node.web})
         yield node
-
-
-@asynccontextmanager
-async def _upload_socket(workspace: Workspace, referee: Referee, pool: SandboxPool) -> AsyncIterator[None]:
-    """This function serves the one thing that uploads can reach. It sends no pings, which a paused bot would miss."""
-    if (socket := workspace.socket) is None:
-        yield
-        return
-    async with rpc_server([RefereeService(referee, pool)], keepalive=False, narrow=True) as rpc:
-        rpc.listen_on_socket(str(socket))
-        await rpc.start()
-        socket.chmod(0o666)  # A bot may run as another user.
-        try:
-            yield
-        finally:
-            pool.stop_all()
 
 
 async def _warn_of_risks(store: Store, options: NodeOptions) -> None:

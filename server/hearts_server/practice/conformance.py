@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import secrets
+import subprocess
 import sys
 import tempfile
 import time
@@ -13,20 +14,24 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import IO
 
 from hearts_arena.loading.python import load_bot
 from hearts_arena.loading.source import BotSource, find_bot
-from hearts_arena.processes.child import Child
+from hearts_arena.local.bots.process import start_command
+from hearts_arena.local.faults import place_in_game
+from hearts_arena.local.plan import FILLER
+from hearts_arena.processes.tree import ProcessTree, ending_in_words
+from hearts_arena.protocol.lines import HOW_TO_ANSWER
 from hearts_arena.records import Incident, SeatRecord
 from hearts_arena.rules.cards import Card
 from hearts_arena.rules.dealing import secret_from_seed
 from hearts_arena.rules.variants import SWITCHES, Rules
-from hearts_arena.table.table import Player, Seat, Table, Terms
+from hearts_arena.table.inline import InlineQueue, Untimed
+from hearts_arena.table.table import FaultKind, Player, Seat, Table, Terms
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.core.errors import Unauthenticated, Unavailable
-from hearts_server.local.commands import start_command
-from hearts_server.local.fixtures import FILLER
-from hearts_server.local.troubles import place_in_game
+from hearts_server.hosting.output import Output
 from hearts_server.referee.referee import Referee
 from hearts_server.referee.session import Admission, Session
 from hearts_server.rpc.play import RefereeService
@@ -41,7 +46,8 @@ _GAME_SECONDS = 300.0
 _POLL_SECONDS = 0.002
 _ONE_ROUND = Terms(Rules(target=1))
 _UNKNOWN_FIELD = b"\xc2\x3e\x06future"  # This is field 1000, which no message has.
-_OUTPUT_LINES = 15
+_EXCERPT_BYTES = 2500
+_LEAVING_SECONDS = 10.0
 
 
 class CaseFailed(Exception):
@@ -54,15 +60,16 @@ class CheckReferee:
     It is its own lobby, and hears the bot's faults. The caller must set `process` once it has started the bot.
     """
 
-    process: Child
+    process: ProcessTree
 
     def __init__(self, terms: Terms, token: str) -> None:
         self.token = token
         self.address = ""
+        self.was_silent = False
         self.sessions: list[Session] = []
         self._terms = terms
         self._referee = Referee()
-        self._filler = self._referee.inline.player(SeatRecord(FILLER, "1"), load_bot(find_bot(FILLER)))
+        self._filler = load_bot(find_bot(FILLER))
         self._problem: str | None = None
         self._games = 0
 
@@ -87,6 +94,7 @@ class CheckReferee:
         self._problem = self._problem or f"it failed to decide: {trace}"
 
     def faulted(self, seat: Seat, fault: Incident, played: Sequence[Card]) -> None:
+        self.was_silent = self.was_silent or (fault.kind == FaultKind.TIMEOUT and seat.decisions == 1)
         self._problem = self._problem or f"it faulted in {place_in_game(fault.round, fault.trick)}: {fault.detail}"
 
     async def until(self, condition: Callable[[], object], seconds: float, otherwise: str) -> None:
@@ -98,8 +106,8 @@ class CheckReferee:
         while self._problem is None:
             if condition():
                 return
-            if (status := self.process.poll()) is not None:
-                raise CaseFailed(f"its process ended with status {status}")
+            if (status := self.process.status()) is not None:
+                raise CaseFailed(f"its process ended {ending_in_words(status)}")
             if time.monotonic() > deadline:
                 raise CaseFailed(f"{otherwise} within {seconds:g} s")
             await asyncio.sleep(_POLL_SECONDS)
@@ -110,9 +118,10 @@ class CheckReferee:
             lambda: self.sessions and self.session.free_seats, CONNECT_SECONDS, "it did not ask for a game"
         )
 
-    def open_table(self) -> tuple[Table, Seat]:
-        """This method starts a game, with the bot in another seat each time."""
-        players: list[Player] = [self._filler] * self._terms.rules.players
+    def open_table(self, opponents: InlineQueue | None = None) -> tuple[Table, Seat]:
+        """This method starts a game, with the bot in another seat each time. The caller runs any `opponents`."""
+        filler = (opponents or self._referee.inline).player(SeatRecord(FILLER, "1"), self._filler)
+        players: list[Player] = [filler] * self._terms.rules.players
         self._games += 1
         players[index := self._games % len(players)] = self.session
         secret = secret_from_seed(0, self._games)
@@ -152,7 +161,7 @@ class _Skipped(Exception):
 
 @dataclass(frozen=True)
 class Finding:
-    """A `Finding` is the outcome of one case. If the case failed, `output` is the end of what the bot printed."""
+    """A `Finding` is the outcome of one case. If the case failed, `output` is an excerpt of what the bot printed."""
 
     case: str
     outcome: Outcome
@@ -222,6 +231,29 @@ async def _unknown_field(referee: CheckReferee) -> None:
     await referee.finish(table)
 
 
+async def _leaving(referee: CheckReferee) -> None:
+    """The bot is interrupted while it has a game, and that game waits until the bot has asked to leave."""
+    await referee.play()  # By now it has set up its handling of signals.
+    await referee.seat_free()
+    table, seat = referee.open_table(waiting := InlineQueue(Untimed(), referee))
+
+    def opponents_move() -> bool:
+        waiting.run(len(table.seats))
+        return table.over
+
+    try:
+        await referee.until(lambda: not seat.is_due, CONNECT_SECONDS, "it did not answer")
+        referee.process.interrupt()
+        await referee.until(lambda: not referee.session.capacity, _LEAVING_SECONDS, "it did not send a Capacity of 0")
+        await referee.until(opponents_move, _GAME_SECONDS, "the game did not end")
+        await referee.finish(table)
+    except CaseFailed as failure:
+        raise CaseFailed(f"{failure}. On SIGINT, a bot should send a Capacity of 0, and finish its games") from None
+    await referee.until(lambda: referee.process.status() is not None, _LEAVING_SECONDS, "it did not exit after OK")
+    if status := referee.process.status():
+        raise CaseFailed(f"it finished its game, but then its process ended {ending_in_words(status)}")
+
+
 _CASES = (
     _Case("a whole game", terms=Terms()),
     *(_Case(f"{players} players", terms=Terms(Rules(players, target=1))) for players in (3, 5, 6)),
@@ -233,21 +265,23 @@ _CASES = (
     _Case("a move to another node", _move),
     _Case("a Unix socket", unix_socket=True),
     _Case("an unknown field", _unknown_field),
+    _Case("leaving on SIGINT", _leaving),
 )
 
 
 async def findings(argument: str, source: BotSource) -> AsyncIterator[Finding]:
-    """This function yields a finding for each case. A bot that cannot so much as connect is not tried again."""
-    connects = True
+    """This function yields a finding for each case. A bot that never connects or answers is not tried again."""
+    hopeless = ""
     for case in _CASES:
-        if not connects:
-            yield Finding(case.name, Outcome.SKIPPED, "it did not connect")
+        if hopeless:
+            yield Finding(case.name, Outcome.SKIPPED, hopeless)
         elif case.unix_socket and sys.platform == "win32":
             yield Finding(case.name, Outcome.SKIPPED, "gRPC has none on Windows")
         else:
             referee = CheckReferee(case.terms, secrets.token_hex(16))
             yield await _try(case, referee, argument, source)
-            connects = bool(referee.sessions) or case is not _CASES[0]
+            if case is _CASES[0] and (referee.was_silent or not referee.sessions):
+                hopeless = "it did not answer" if referee.sessions else "it did not connect"
 
 
 async def _try(case: _Case, referee: CheckReferee, argument: str, source: BotSource) -> Finding:
@@ -261,17 +295,27 @@ async def _try(case: _Case, referee: CheckReferee, argument: str, source: BotSou
             except _Skipped as reason:
                 return Finding(case.name, Outcome.SKIPPED, str(reason))
             except CaseFailed as failure:
-                log.seek(max(0, log.seek(0, os.SEEK_END) - 8192))
-                lines = log.read().decode(errors="replace").splitlines()[-_OUTPUT_LINES:]
-                return Finding(case.name, Outcome.FAILED, str(failure), "\n".join(lines))
+                referee.process.kill()
+                hint = f". {HOW_TO_ANSWER}" if referee.was_silent and source.manifest.uses_lines else ""
+                return Finding(case.name, Outcome.FAILED, f"{failure}{hint}", _excerpt_of(log))
             finally:
-                referee.process.stop()
+                referee.process.kill()
     return Finding(case.name, Outcome.PASSED)
 
 
-def _start(argument: str, source: BotSource, referee: CheckReferee, log: int) -> Child:
+def _excerpt_of(log: IO[bytes]) -> str:
+    output = Output()
+    log.seek(0)
+    while data := log.read(1 << 20):
+        output.add(data)
+    return output.excerpt(_EXCERPT_BYTES)
+
+
+def _start(argument: str, source: BotSource, referee: CheckReferee, log: int) -> ProcessTree:
+    """This function starts a gRPC client as it is, and any other bot with the client that it plays through."""
     environment = source.environment(referee.address, referee.token, TABLES)
-    if source.is_command:
-        return start_command(source, environment, log)
+    streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+    if source.is_grpc_client:
+        return start_command(source, environment, **streams)
     command = [*HEARTS, "connect", "--tables", str(TABLES), "--", argument]
-    return Child(command, env={**os.environ, **environment, "PYTHONIOENCODING": "utf-8"}, stdout=log, stderr=log)
+    return ProcessTree(command, (), env={**os.environ, **environment, "PYTHONIOENCODING": "utf-8"}, **streams)

@@ -10,6 +10,8 @@ from random import Random
 
 from hearts_arena.loading.python import load_bot
 from hearts_arena.loading.source import find_bot
+from hearts_arena.local.plan import FILLER, PlannedGame, seated
+from hearts_arena.local.record_file import recorder
 from hearts_arena.records import SeatRecord
 from hearts_arena.rules.dealing import SECRET_BYTES, secret_from_seed
 from hearts_arena.table.table import Player, Table, Terms
@@ -17,8 +19,6 @@ from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.core.errors import Unavailable
 from hearts_server.core.matchmaking import Entrant, Matchmaker
 from hearts_server.core.model import new_id
-from hearts_server.local.fixtures import FILLER, Fixture, seated
-from hearts_server.local.record_file import recorder
 from hearts_server.referee.referee import Referee, sessions_at
 from hearts_server.referee.seating import Lineup, Seater, sessions_in
 from hearts_server.referee.session import Admission, Session
@@ -54,7 +54,7 @@ def run_referee(options: RefereeOptions, on_ready: Callable[[str], None], on_ove
         with recorder(options.record) as keep:
             while True:
                 table = await finished.get()
-                keep(table)
+                keep(table.record())
                 on_over(table)
                 finished.task_done()
 
@@ -142,5 +142,5 @@ class OpenLobby:
         # The sessions are sorted, so that the seating depends on the secret and not on who connected when.
         sessions = sorted(sessions_in(lineup), key=lambda session: (session.identity.bot, session.identity.version))
         players: list[Player] = [*sessions, *[self._filler] * (len(lineup) - len(sessions))]
-        game_id = Fixture(secret, ()).game_id(players)
+        game_id = PlannedGame(secret, ()).game_id(players)
         self._referee.open_table(game_id, self._terms, secret, seated(players, secret), on_over)

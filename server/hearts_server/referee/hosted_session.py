@@ -16,8 +16,8 @@ from hearts_server.referee.session import HEARTBEAT_SECONDS, Admission, Outbox, 
 class HostedSession(Session):
     """A hosted session is written nothing, and has no clock running, outside its turns.
 
-    The prompts that come between two turns make one batch. `on_work` is called when the bot may have come to need a
-    turn, or to be done with one.
+    The prompts that come between two turns make one batch, unless the bot `is_asked_one_by_one`. `on_work` is called
+    when the bot may have come to need a turn, or to be done with one.
     """
 
     longest_silence = 24 * 3600.0  # A client must not take its wait for a core for a lost connection.
@@ -26,6 +26,7 @@ class HostedSession(Session):
         super().__init__(admission, clock, on_change)
         self.on_work: Callable[[], None] = lambda: None
         self.games_started = 0
+        self.is_asked_one_by_one = False
         self._at_once = 1
         self._in_all = 0
         self._has_attached = False
@@ -65,7 +66,8 @@ class HostedSession(Session):
         self._accounted = self._accounted if self._asked else 0.0
         for remote in self._asked:
             remote.resume(now)
-        fresh = [] if self._asked else list(islice((each for each in self._held if each.seat.is_due), self._at_once))
+        most = 0 if self._asked else 1 if self.is_asked_one_by_one else self._at_once
+        fresh = list(islice((each for each in self._held if each.seat.is_due), most))
         self._held = {remote: None for remote in self._held if remote.seat.is_due and remote not in fresh}
         self._asked += fresh
         self._unwritten += fresh

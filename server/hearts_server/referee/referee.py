@@ -11,6 +11,7 @@ from hashlib import sha256
 from typing import Protocol
 
 from hearts_arena.errors import UserError
+from hearts_arena.protocol import events
 from hearts_arena.records import Incident
 from hearts_arena.rules.cards import Card
 from hearts_arena.table.clock import RefereeClock
@@ -19,7 +20,6 @@ from hearts_arena.table.table import ForfeitKind, Player, Seat, Spectator, Table
 from hearts_arena.text import MAX_NAME, checked_name
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.core.errors import OverLimit, Unavailable
-from hearts_server.referee import events
 from hearts_server.referee.hosted_session import HostedSession
 from hearts_server.referee.remote_seat import RemoteSeat
 from hearts_server.referee.session import REMEMBER_SECONDS, Admission, Outbox, Session

@@ -6,15 +6,15 @@ import math
 from collections.abc import Sequence
 from typing import Protocol
 
-from hearts_arena import wire
 from hearts_arena.bot import GameResult, RoundResult
+from hearts_arena.protocol import events
+from hearts_arena.protocol.prompts import PromptWriter, as_response
+from hearts_arena.protocol.replies import submit
 from hearts_arena.records import Incident
 from hearts_arena.rules.cards import Card
 from hearts_arena.table.inline import FaultListener
 from hearts_arena.table.table import FaultKind, Seat
 from hearts_arena.v1 import referee_pb2 as pb
-from hearts_server.referee import events
-from hearts_server.referee.prompts import PromptWriter, as_response
 
 _MAX_ERROR = 4000
 
@@ -74,13 +74,8 @@ class RemoteSeat:
             if self.session.fault_listener is not None:
                 self.session.fault_listener.failed(seat, answer.error[:_MAX_ERROR])
             seat.table.fail(seat, FaultKind.ERROR, self.elapsed(now))
-            return
-        try:
-            cards = wire.cards_from(answer.cards[:])
-        except KeyError as error:
-            seat.table.fail(seat, FaultKind.ILLEGAL, self.elapsed(now), f"{error} is no card: they go from 1 to 52")
         else:
-            seat.table.answer(seat, cards, self.elapsed(now))
+            submit(seat, answer.cards[:], self.elapsed(now))
 
     def prompted(self) -> None:
         self._used, self._running_since = 0.0, None

@@ -7,8 +7,8 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from hearts_arena import wire
 from hearts_arena.errors import UserError
+from hearts_arena.protocol import events
 from hearts_arena.records import SeatRecord
 from hearts_arena.table.clock import RefereeClock
 from hearts_arena.table.inline import FaultListener
@@ -16,7 +16,6 @@ from hearts_arena.table.table import FaultKind, ForfeitKind, Seat, Terms
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.core.errors import OverLimit, Replaced, Unavailable
 from hearts_server.core.rate_limit import RateLimit
-from hearts_server.referee import events
 from hearts_server.referee.remote_seat import RemoteSeat
 
 # Far above what the largest capacity can have waiting, so only a bot that never reads comes to it.
@@ -327,15 +326,8 @@ class Session:
             self.on_change(self)
 
     def _welcome(self, fallbacks: Iterable[str]) -> pb.Event:
-        admission, clock = self.admission, self.admission.terms.clock
-        return pb.Event(
-            welcome=pb.Welcome(
-                ladder=admission.ladder,
-                rules=wire.rules_message(admission.terms.rules),
-                clock=pb.Clock(allowance_seconds=clock.allowance, bank_seconds=clock.bank) if clock else None,
-                game_ids=self.seats,
-                max_capacity=admission.max_capacity,
-                heartbeat_seconds=self.longest_silence,
-                fallback_addresses=fallbacks,
-            )
+        event = events.welcome(self.admission.terms, self.admission.max_capacity, self.longest_silence)
+        event.welcome.MergeFrom(
+            pb.Welcome(ladder=self.admission.ladder, game_ids=self.seats, fallback_addresses=fallbacks)
         )
+        return event

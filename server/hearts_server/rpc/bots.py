@@ -85,7 +85,7 @@ class BotService:
         caller, name = caller_of(context), bot_name_from(request.name)
         bot, entries = await self._bots.log(caller, name, game_id=request.game_id, faults_only=request.faults_only)
         before = page_start(request.page_token) or float("inf")
-        response, characters, last = pb.ListLogsResponse(bot=bot.name), 0, 0
+        response, characters, last = pb.ListLogsResponse(bot=bot), 0, 0
         for entry, number in entries:
             if entry.microsecond < before:
                 is_full = len(response.entries) == min(request.page_size or DEFAULT_PAGE, MAX_PAGE)

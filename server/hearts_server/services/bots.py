@@ -21,6 +21,7 @@ from hearts_server.services.accounts import Account, account_of
 from hearts_server.services.reports import numbered
 from hearts_server.services.rights import Rights
 from hearts_server.store.ladders import ArchiveMissing
+from hearts_server.store.logs import refusals_of
 from hearts_server.store.store import Store
 
 _log = logging.getLogger(__name__)
@@ -108,17 +109,29 @@ class Bots:
 
     async def log(
         self, caller: Caller, name: BotName, *, game_id: str = "", faults_only: bool = False
-    ) -> tuple[Bot, list[tuple[LogEntry, int]]]:
-        """This method returns a bot and its log, newest entry first, each entry with its version's number."""
+    ) -> tuple[str, list[tuple[LogEntry, int]]]:
+        """This method returns a bot's name and log, newest entry first, each entry with its version's number.
+
+        The entries of refused uploads have the number 0. If no bot is named, those of any name are among them.
+        """
         board, owner = await self._open(caller, name)
-        bot = await self._bot(board, owner, name.bot)
-        entries = [
-            entry
-            for entry in await self._store.logs.read(bot.id)
+        refusals = await self._store.logs.read(refusals_of(board.ladder.id, owner.id))
+        found = [(entry, 0) for entry in refusals if folded(name.bot[:256]) in ("", folded(entry.version))]
+        try:
+            bot = await self._bot(board, owner, name.bot)
+        except NotFound:
+            if not found:
+                raise
+            bot_name = found[0][0].version
+        else:
+            numbers = {each.version.id: each.version.number for each in await self._versions(board, owner, bot.name)}
+            entries, bot_name = await self._store.logs.read(bot.id), bot.name
+            found += [(entry, numbers[entry.version]) for entry in entries if entry.version in numbers]
+        return bot_name, [
+            (entry, number)
+            for entry, number in sorted(found, key=lambda each: -each[0].microsecond)
             if game_id in ("", entry.game) and (entry.kind is LogKind.FAULT or not faults_only)
         ]
-        numbers = {each.version.id: each.version.number for each in await self._versions(board, owner, bot.name)}
-        return bot, [(entry, numbers[entry.version]) for entry in entries if entry.version in numbers]
 
     async def disqualify(self, caller: Caller, name: BotName, is_disqualified: bool) -> Disqualification:
         """This method lets the organiser disqualify a bot, or undo that, on a ladder and on all its finals.

@@ -12,7 +12,8 @@ from hearts_server.hosting import limits
 from hearts_server.hosting.pool import SandboxPool
 from hearts_server.hosting.sandbox.selftest import Installed
 from hearts_server.hosting.scheduler import UploadScheduler
-from hearts_server.hosting.submissions import Refusal, Submission, Submissions
+from hearts_server.hosting.submissions import Submission, Submissions
+from hearts_server.hosting.trial import Refusal
 from hearts_server.ladder.admission import EntryPermit, checked_bot_name, why_not_taken
 from hearts_server.ladder.ladders import Ladders
 from hearts_server.services import Caller

@@ -10,6 +10,14 @@ ENTRIES_KEPT = 500
 KEPT_SECONDS = 30 * 24 * 3600
 
 
+def refusals_of(ladder_id: str, owner_id: str) -> str:
+    """This function returns what stands for a bot's id in the log of an owner's refused uploads.
+
+    A refused upload may be of no bot yet, and is no version, so the `version` of such an entry is the name that it had.
+    """
+    return f"refused-{ladder_id}-{owner_id}"
+
+
 class LogStore:
     def __init__(self, db: Database) -> None:
         self._db = db

@@ -13,8 +13,8 @@ _T = TypeVar("_T")
 
 
 @contextmanager
-def on_interrupt(handler: Callable[[], None]) -> Iterator[None]:
-    """This function calls `handler` on the first Ctrl-C, SIGTERM or hang-up, and raises on the next.
+def on_interrupt(handler: Callable[[], None], second: Callable[[], None] | None = None) -> Iterator[None]:
+    """This function calls `handler` on the first Ctrl-C, SIGTERM or hang-up, any `second` on the next, and then raises.
 
     It uses plain signal handlers, since an event loop on Windows has none of its own.
     """
@@ -22,12 +22,15 @@ def on_interrupt(handler: Callable[[], None]) -> Iterator[None]:
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # As under nohup.
         signals.append(signal.SIGHUP)
 
-    def first(number: int, frame: object) -> None:
-        for each in signals:
-            signal.signal(each, signal.default_int_handler)
-        handler()
+    handlers = [handler] if second is None else [handler, second]
 
-    previous = {each: signal.signal(each, first) for each in signals}
+    def take_next(number: int, frame: object) -> None:
+        called = handlers.pop(0)
+        for each in () if handlers else signals:
+            signal.signal(each, signal.default_int_handler)
+        called()
+
+    previous = {each: signal.signal(each, take_next) for each in signals}
     try:
         yield
     finally:

@@ -5,33 +5,27 @@ again and notes what it chooses now, while the game keeps to the record. `positi
 file that uses only public names.
 """
 
-import io
 import os
-import pdb
-import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from hearts_arena.driver import Driver
 from hearts_arena.house.search import Search, estimate, estimate_passes
 from hearts_arena.loading.source import BotSource, find_bot
+from hearts_arena.local.faults import FaultReporter, place_in_game
+from hearts_arena.local.messages import Focus, Moment, Ready, moment_of
+from hearts_arena.local.plan import Contestant, PlannedGame
+from hearts_arena.local.runner import GameRunner
+from hearts_arena.local.tables import Watching
 from hearts_arena.records import GameRecord
 from hearts_arena.rules.cards import Card
 from hearts_arena.rules.dealing import seat_seed
 from hearts_arena.rules.view import View
 from hearts_arena.table.clock import TimeControl
-from hearts_arena.table.inline import FaultListener
 from hearts_arena.table.table import Seat, Terms
-from hearts_server.local.fixtures import Contestant, Fixture
-from hearts_server.local.troubles import place_in_game
-from hearts_server.local.venue import contestant, open_venue
 
 Cards = tuple[Card, ...]
-Moment = tuple[int, int | None]
-"""A `Moment` is a round and a trick, both from 0. The trick is None for the pass."""
 
 _FIRST_LOOK_SHARE = 8
 CLOSE_ENOUGH = 0.3  # The estimates are not sharper than this many points.
@@ -97,10 +91,6 @@ class Decision:
         return moment_of(self.view)
 
 
-def moment_of(view: View) -> Moment:
-    return view.round_number, None if view.pass_offset and not view.received else len(view.tricks)
-
-
 def decisions_of(record: GameRecord, seat: int) -> list[Decision]:
     return [
         Decision(view, (move,) if isinstance(move, Card) else tuple(sorted(move)))
@@ -144,9 +134,9 @@ def costliest(
 
 
 def choices(
-    bot: Contestant, record: GameRecord, seat: int, listener: FaultListener, until: Moment | None, debugger: bool
-) -> dict[Moment, Cards | None]:
-    """This function returns the bot's answer to each decision up to `until`, or None where it fails.
+    bot: BotSource, record: GameRecord, seat: int, reporter: FaultReporter, until: Moment | None, debugger: bool
+) -> tuple[dict[Moment, Cards | None], Ready]:
+    """This function returns the bot's answer to each decision up to `until`, or None where it fails, and its class.
 
     The bot gets the seat's seed and every earlier decision and result, so its own state is what it was. What it prints
     before `until` is hidden, and `debugger` stops it there.
@@ -161,67 +151,16 @@ def choices(
             chosen[moment] = None if answer is None else tuple(sorted(answer))
         return None if until in chosen else moves[due.index, moment]
 
-    if bot.driver is not None:
-        bot = replace(bot, driver=_focused(bot.driver, until, debugger))
     clock = None if record.allowance is None else TimeControl(record.allowance, record.bank or 0)
-    fixture = Fixture(record.secret, tuple(int(each != seat) for each in range(players)))
-    with open_venue([bot, contestant(find_bot("house:low"))], Terms(record.rules, clock), listener) as venue:
-        list(venue.play([fixture], script=script))
-    return chosen
-
-
-class _Debugger(pdb.Pdb):
-    _was_quit = False
-
-    def set_quit(self) -> None:
-        self._was_quit = True
-        super().set_quit()
-
-    def call(self, method: Callable[..., object], *arguments: object) -> object:
-        """This method is like `runcall`, but raises after `quit`, since None would pass for the bot's answer."""
-        answer = self.runcall(method, *arguments)
-        if self._was_quit:
-            raise KeyboardInterrupt
-        return answer
-
-
-def _focused(driver: Driver, until: Moment | None, debugger: bool) -> Driver:
-    """This function returns the same bot, made silent except at one decision."""
-    original = driver.bot_class
-
-    def call(method: Callable[..., object], views: Sequence[View], *arguments: object) -> object:
-        if not views or moment_of(views[0]) != until:
-            with _silence():
-                return method(*arguments)
-        return _Debugger().call(method, *arguments) if debugger else method(*arguments)
-
-    def single(name: str) -> Callable[..., object]:
-        return lambda bot, view: call(getattr(original, name), [view], bot, view)
-
-    def batch(name: str) -> object:
-        return classmethod(lambda cls, bots, views: call(getattr(original, name), views, bots, views))
-
-    def hook(name: str) -> Callable[..., object]:
-        return lambda bot, result: call(getattr(original, name), [], bot, result)
-
-    members: dict[str, object] = {name: hook(name) for name in ("round_over", "game_over")}
-    members |= {"play_batch": batch("play_batch")} if driver.batches_plays else {"play": single("play")}
-    members |= {"pass_batch": batch("pass_batch")} if driver.batches_passes else {"pass_cards": single("pass_cards")}
-    return Driver(type(original.__name__, (original,), members), driver.enter)
-
-
-@contextmanager
-def _silence() -> Iterator[None]:
-    hook, sys.breakpointhook = sys.breakpointhook, lambda *args, **kwargs: None
-    try:
-        with redirect_stdout(io.StringIO()):
-            yield
-    finally:
-        sys.breakpointhook = hook
+    contestants = [Contestant.of(bot), Contestant.of(find_bot("house:low"))]
+    watching = Watching(replayer=script, focus=Focus(until, debugger))
+    with GameRunner(contestants, Terms(record.rules, clock), reporter, watching=watching) as runner:
+        list(runner.play([PlannedGame(record.secret, tuple(int(each != seat) for each in range(players)))]))
+        return chosen, runner.traits_of(0) or Ready()
 
 
 def position_test(
-    path: Path, source: BotSource, driver: Driver, record: GameRecord, decision: Decision, costs: Mapping[Cards, float]
+    path: Path, source: BotSource, traits: Ready, record: GameRecord, decision: Decision, costs: Mapping[Cards, float]
 ) -> str:
     """This function returns a test that fails until the bot makes a move that search approves of.
 
@@ -238,7 +177,7 @@ def position_test(
             f"# The best cards by house:search's estimate. Change them if you know better.\nGOOD = {_set_of(good)}"
         )
         assertion = "choose_card(bot, view) in GOOD"
-    imports, load = _loading(path, source, driver)
+    imports, load = _loading(path, source, traits)
     return _TEMPLATE.format(
         place=f"{place_in_game(number, trick)}, seat {view.seat}",
         name=f"round_{number + 1}_{'pass' if trick is None else f'trick_{trick + 1}'}",
@@ -251,8 +190,8 @@ def position_test(
         load=load,
         params=dict(source.params),
         seed=seat_seed(record.secret, view.seat),
-        choose_pass="next(iter(bot.pass_batch([bot], [view])))" if driver.batches_passes else "bot.pass_cards(view)",
-        choose_card="next(iter(bot.play_batch([bot], [view])))" if driver.batches_plays else "bot.play(view)",
+        choose_pass="next(iter(bot.pass_batch([bot], [view])))" if traits.batches_passes else "bot.pass_cards(view)",
+        choose_card="next(iter(bot.play_batch([bot], [view])))" if traits.batches_plays else "bot.play(view)",
         rules=view.rules,
         number=number,
         totals=view.totals,
@@ -264,9 +203,9 @@ def _set_of(cards: Cards) -> str:
     return "{" + ", ".join(repr(str(card)) for card in sorted(cards)) + "}"
 
 
-def _loading(path: Path, source: BotSource, driver: Driver) -> tuple[str, str]:
+def _loading(path: Path, source: BotSource, traits: Ready) -> tuple[str, str]:
     """This function returns the test's imports, and its lines that find the bot's class."""
-    name = driver.bot_class.__name__
+    name = traits.class_name
     if source.script is None:
         return f"{_IMPORTS}, house", f"    bot_class = house.{name}"
     try:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from hearts_arena.errors import UserError
+from hearts_arena.local.faults import place_in_game
 from hearts_arena.records import GameRecord, RoundRecord
 from hearts_arena.rules.cards import Card
 from hearts_arena.rules.dealing import SECRET_BYTES, commitment_of
@@ -12,7 +13,6 @@ from hearts_arena.rules.legality import IllegalMove
 from hearts_arena.rules.round import Round
 from hearts_arena.rules.scoring import places_of
 from hearts_arena.table.table import FAULTS_TO_FORFEIT, ForfeitKind, fault_move, stand_in_move
-from hearts_server.local.troubles import place_in_game
 
 
 class Discrepancy(UserError):

@@ -1,5 +1,6 @@
 """These tests load bots as beginners really write and save them."""
 
+import os
 import pickle
 import sys
 from pathlib import Path
@@ -7,73 +8,64 @@ from random import Random
 
 import pytest
 
-from hearts_arena import Round, Rules
-from hearts_arena.driver import BotInstance
-from hearts_arena.errors import UserError
-from hearts_arena.loading.python import load_bot
 from hearts_arena.loading.source import find_bot
-from tests.support.commands import hearts_json, refusal, write_bot
-
-VIEW = Round.deal(Random(0), Rules()).view(0)
-
-
-def answer(driver):
-    return BotInstance(driver, seed=0).decide(VIEW, passing=False)
+from hearts_arena.rules.dealing import seat_seed, secret_from_seed
+from tests.support.commands import hearts, hearts_json, refusal, write_bot
+from tests.support.real_bots import write_files
 
 
-def load(path):
-    return load_bot(find_bot(str(path)))
+def saying(expression):
+    """This function returns the body of a `play` that prints an expression."""
+    return f"print('says', {expression})\nreturn view.legal[0]"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def said(*bots):
+    """This function plays a round, and returns the different things that the bots have printed."""
+    done = hearts("play", *bots, "--target", 1, "--seed", 1)
+    return {line.removeprefix("says ") for line in done.stdout.splitlines() if line.startswith("says ")} or done.stderr
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\r"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
 def test_any_way_of_saving_it(tmp_path, encoding, newline):
-    text = write_bot(tmp_path / "clean.py", play="return 'Q♠ é'").read_text(encoding="utf-8")
+    text = write_bot("clean.py", top="import helper", play=saying("'Q♠', helper.WHO")).read_text(encoding="utf-8")
     path = tmp_path / "my bots (é)" / "Zoë's bot v1.2.PY"
     path.parent.mkdir()
     path.write_text(text, encoding=encoding, newline=newline)
-    assert answer(load(path)) == "Q♠ é" and find_bot(str(path)).name == "Zoë's bot v1.2"
-    assert list(path.parent.iterdir()) == [path]
+    path.with_name("helper.py").write_text("\nWHO = 'é'\n", encoding=encoding, newline=newline)
+    assert said(path) == {"Q♠ é"} and find_bot(str(path)).name == "Zoë's bot v1.2"
+    assert len(list(path.parent.iterdir())) == 2
 
 
-def test_two_bots_with_modules_and_data_of_the_same_names_do_not_collide(tmp_path):
-    for name in "ab":
-        play = """
-            import importlib, late
-            from parts.deep import WHO
-            return helpers.WHO + late.WHO + WHO + importlib.import_module("helpers").WHO + open("data.txt").read()
-        """
-        write_bot(tmp_path / name / "bot.py", top="import helpers", play=play)
-        (tmp_path / name / "parts").mkdir()
-        (tmp_path / name / "parts/deep.py").write_text("from helpers import WHO")
-        for module in ("helpers.py", "late.py"):
-            (tmp_path / name / module).write_text(f"WHO = '{name}'")
-        (tmp_path / name / "data.txt").write_text(name)
-    a, b = load(tmp_path / "a"), load(tmp_path / "b/bot.py")
-    assert [answer(a), answer(b), answer(a)] == ["aaaaa", "bbbbb", "aaaaa"]
+def test_pickles_of_its_own_classes_load_whatever_saved_them():
+    top = "import pickle\nclass Net:\n    WHO = 'script'\nMODELS = [pickle.load(open(name, 'rb')) for name in 'abc']"
+    write_bot("mine/bot.py", top=top, play=saying("[model.WHO for model in MODELS]"))
+    modules = {"a": b"network", "b": b"__main__", "c": b"bot"}
+    write_files("mine", {name: b"c%b\nNet\n" % module + pickle.STOP for name, module in modules.items()})
+    write_files("mine", {"network.py": "class Net:\n    WHO = 'helper'"})
+    assert said("mine") == {"['helper', 'script', 'script']"}
 
 
-def test_a_pickle_of_the_bots_own_class_loads(tmp_path):
-    write_bot(tmp_path / "bot.py", top="import pickle", play="return pickle.load(open('model.pkl', 'rb')).WHO")
-    (tmp_path / "network.py").write_text("class Net:\n    WHO = 'net'")
-    (tmp_path / "model.pkl").write_bytes(b"cnetwork\nNet\n" + pickle.STOP)
-    assert answer(load(tmp_path)) == "net"
+def test_relative_imports_give_the_same_modules_as_plain_ones():
+    top = "import helpers\nfrom . import helpers as again\nfrom .parts.deep import up, near"
+    write_bot("mine/bot.py", top=top, play=saying("helpers is again is up, near.WHO"))
+    deep = "from .. import helpers as up\nfrom . import near"
+    write_files("mine", {"helpers.py": "", "parts/__init__.py": "", "parts/deep.py": deep, "parts/near.py": "WHO = 1"})
+    assert said("mine") == {"True 1"}
 
 
-def test_a_pickle_that_the_script_saved_when_run_by_hand_loads(tmp_path):
-    (tmp_path / "model.pkl").write_bytes(b"c__main__\nNet\n" + pickle.STOP)
-    top = "import pickle\nclass Net:\n    WHO = 'net'\nMODEL = pickle.load(open('model.pkl', 'rb'))"
-    assert answer(load(write_bot(tmp_path / "bot.py", top=top, play="return MODEL.WHO"))) == "net"
+def test_an_edit_within_the_same_second_is_seen(monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    write_bot("mine/bot.py", top="import helper", play=saying("helper.WHO"))
+    for who in "12":
+        Path("mine/helper.py").write_text(f"WHO = {who}")
+        os.utime("mine/helper.py", (0, 0))
+        assert said("mine") == {who}
 
 
-def test_folders_that_two_bots_add_to_the_path_do_not_collide(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path[:])
-    for name in "ab":
-        top = "import os, sys\nsys.path.append(os.path.dirname(__file__) + '/lib')\nimport util"
-        write_bot(tmp_path / name / "bot.py", top=top, play="return util.WHO")
-        (tmp_path / name / "lib").mkdir()
-        (tmp_path / name / "lib/util.py").write_text(f"WHO = '{name}'")
-    assert [answer(driver) for driver in (load(tmp_path / "a"), load(tmp_path / "b"))] == ["a", "b"]
+def test_a_script_inside_its_folder_brings_a_note():
+    write_bot("bot.py")
+    assert "hearts play ." in hearts("play", "bot.py", "--target", 1).stderr
+    assert not hearts("play", ".", "--target", 1).stderr
 
 
 def test_files_named_like_standard_modules_just_play():
@@ -97,23 +89,22 @@ def test_an_answer_may_be_text(passed):
     assert hearts_json("play", bot)["games"][0]["faults"] == [0] * 4
 
 
-def test_init_needs_no_super_and_has_the_seeded_rng(tmp_path):
-    bot = write_bot(
-        tmp_path / "bot.py", members="def __init__(self):\n    self.n = self.rng.random()", play="return self.n"
-    )
-    assert BotInstance(load(bot), seed=5).decide(VIEW, passing=False) == Random(5).random()
+def test_init_needs_no_super_and_has_the_seeded_rng():
+    bot = write_bot("b.py", members="def __init__(self):\n    self.n = self.rng.random()", play=saying("self.n"))
+    assert said(bot) in [{str(Random(seat_seed(secret_from_seed(1), seat)).random())} for seat in range(4)]
 
 
-def test_parameters_reach_setup_and_two_loads_keep_apart(tmp_path):
+def test_parameters_reach_setup_and_two_loads_keep_apart():
     members = "@classmethod\ndef setup(cls, params):\n    cls.params = params"
-    bot = write_bot(tmp_path / "bot.py", members=members, play="return self.params")
-    first, second = load(f"{bot}?depth=3&file=a%26b.npz"), load(bot)
-    assert (answer(first), answer(second)) == ({"depth": "3", "file": "a&b.npz"}, {})
+    bot = write_bot("b.py", members=members, play=saying("self.params"))
+    assert said(f"{bot}?depth=3&file=a%26b.npz", bot) == {"{'depth': '3', 'file': 'a&b.npz'}", "{}"}
 
 
-def test_a_base_class_and_an_imported_bot_are_not_rivals(tmp_path):
+def test_a_base_class_and_an_imported_bot_are_not_rivals():
     top = "from hearts_arena.house import Steady\nclass Base(Bot): pass\nBot = Base"
-    assert load(write_bot(tmp_path / "bot.py", top=top)).bot_class.__name__ == "MyBot"
+    assert said(write_bot("b.py", top=top, play=saying("type(self).__name__"))) == {"MyBot"}
+    Path("only_imports.py").write_text("from hearts_arena.house import Low\nfrom b import MyBot")
+    assert said("only_imports.py") == {"MyBot"}
 
 
 @pytest.mark.parametrize(
@@ -132,10 +123,9 @@ def test_a_base_class_and_an_imported_bot_are_not_rivals(tmp_path):
 def test_a_mistake_points_into_the_authors_file(tmp_path, text, told):
     (tmp_path / "bot.py").write_text(text, encoding="cp1252")
     (tmp_path / "helper.py").write_text("1 / 0")
-    with pytest.raises(UserError) as raised:
-        load(tmp_path)
-    assert all(part in str(raised.value) for part in told), raised.value
-    assert "importlib" not in str(raised.value) and "loading/" not in str(raised.value)
+    message = refusal("play", tmp_path)
+    assert all(part in message for part in told), message
+    assert "importlib" not in message and "loading/" not in message
 
 
 def test_what_is_no_bot_is_refused_with_the_cause():

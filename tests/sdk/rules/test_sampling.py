@@ -2,6 +2,7 @@ import itertools
 from collections import Counter
 from random import Random
 
+import numpy
 import pytest
 
 from hearts_arena import IllegalMove, Round, Rules
@@ -71,3 +72,10 @@ def test_every_possible_deal_is_equally_likely(queen_waits):
         assert sum((count - 60) ** 2 / 60 for count in drawn.values()) < len(possible) + 5 * (2 * len(possible)) ** 0.5
         constrained += 1 < len(possible) < 90
     assert constrained >= 3
+
+
+@pytest.mark.parametrize("make", [numpy.random.default_rng, numpy.random.RandomState])
+def test_numpys_generators_serve_as_well(make):
+    view = Round.deal(make(0)).view(0)
+    first, again = ([view.sample(rng).view(1).hand for _ in range(5)] for rng in (make(1), make(1)))
+    assert first == again and len(set(first)) == 5 and view.sample(make(2)).view(0) == view

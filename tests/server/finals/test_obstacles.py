@@ -38,7 +38,7 @@ async def warned(node, text):
 @pytest.mark.parametrize(
     "step",
     [
-        "hearts_server.hosting.pool._open_folder",
+        "hearts_server.hosting.workspace._open_folder",
         "hearts_arena.loading.archive._make",
         "hearts_server.hosting.sandbox.bubblewrap.Sandbox.start",
     ],

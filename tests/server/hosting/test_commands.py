@@ -15,6 +15,7 @@ from hearts_arena.loading.source import find_bot
 from hearts_arena.processes.child import Child
 from hearts_server.system.installation import HEARTS
 from tests.support.commands import ROOT, descendants, hearts, hearts_json, is_alive, refusal, write_bot
+from tests.support.real_bots import write_grpc_bot
 from tests.support.uploads import needs_sandbox
 from tests.support.waiting import until
 
@@ -86,17 +87,17 @@ def test_a_javascript_bot_plays(processes, javascript_bot):
 @pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
 @pytest.mark.slow
 def test_a_static_executable_from_a_windows_archive_is_run(processes):
-    """The program hands over to a Python bot, since gRPC for C is no small thing to build."""
+    """The program hands over to a gRPC client in Python, since gRPC for C is no small thing to build."""
     Path("main.c").write_text(
         '#include <stdio.h>\n#include <unistd.h>\nint main(int count, char **words) { puts("static"); fflush(0);\n'
-        'return execlp("python", "python", "-m", "hearts_arena.client.hosted", words[1], (char *) 0); }'
+        'return execlp("python", "python", words[1], (char *) 0); }'
     )
     subprocess.run(["cc", "-static", "-o", "linux-bot", "main.c"], check=True)
     with zipfile.ZipFile("Bot.ZIP", "w") as packed:
         manifest = '\ufeffrun = ["bot.exe"]\r\n[hosted]\r\nrun = ["out\\\\bot", "/bot/inner.py"]\r\n'
         packed.writestr(zipfile.ZipInfo("Bot\\bot.toml"), manifest)
         packed.writestr(zipfile.ZipInfo("Bot\\out\\bot"), Path("linux-bot").read_bytes())
-        packed.writestr(zipfile.ZipInfo("Bot\\inner.py"), write_bot("inner.py").read_bytes())
+        packed.writestr(zipfile.ZipInfo("Bot\\inner.py"), (write_grpc_bot("inner") / "client.py").read_bytes())
     hearts("join", "ada", "--server", processes.serve().grpc)
     hearts("submit", "Bot.ZIP")
     until(lambda: "  static" in hearts("logs").stdout)
@@ -105,9 +106,7 @@ def test_a_static_executable_from_a_windows_archive_is_run(processes):
 def test_the_organiser_can_name_a_python_with_more_libraries(processes):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "course"], check=True)
     (packages,) = Path("course").glob("lib/*/site-packages")
-    for name in ("grpc", "google", "typing_extensions.py"):
-        source = Path(pytest.__file__).parent.parent / name
-        (shutil.copytree if source.is_dir() else shutil.copy)(source, packages / name)
+    shutil.copytree(Path(pytest.__file__).parent.parent / "google", packages / "google")
     (packages / "coursework.py").write_text("FIRST = 0")
     hearts("join", "ada", "--server", processes.serve("--upload-python", "course").grpc)
     hearts("submit", write_bot("bot.py", top="import coursework", play="return view.legal[coursework.FIRST]"))

@@ -33,7 +33,7 @@ def cases(report, outcome):
 def test_a_bot_that_assumes_four_players_fails_only_the_other_sizes():
     report = hearts_json("check", write_bot("bot.py", play="a, b, c, d = view.points\nreturn view.legal[0]"), status=1)
     failed = cases(report, "failed")
-    assert set(failed) == {"3 players", "5 players", "6 players"} and len(cases(report, "passed")) == 9
+    assert set(failed) == {"3 players", "5 players", "6 players"} and len(cases(report, "passed")) == 10
     assert "ValueError" in failed["3 players"]["detail"] and not report["passed"]
 
 
@@ -42,7 +42,13 @@ def test_a_naive_client_fails_the_awkward_cases():
     Path("bot.toml").write_text('run = ["python", "client.py"]')
     report = hearts_json("check", ".", status=1)
     failed = cases(report, "failed")
-    assert set(failed) == {"a repeated prompt", "a dropped connection", "a move to another node", "an unknown field"}
+    assert set(failed) == {
+        "a repeated prompt",
+        "a dropped connection",
+        "a move to another node",
+        "an unknown field",
+        "leaving on SIGINT",
+    }
     assert "what is this?" in failed["an unknown field"]["output"]
     assert set(cases(report, "skipped")) == {"many games in one batch"}
 
@@ -50,4 +56,4 @@ def test_a_naive_client_fails_the_awkward_cases():
 def test_a_bot_that_cannot_start_is_tried_once():
     Path("bot.py").write_text("import no_such_module")
     report = hearts_json("check", "bot.py", status=1)
-    assert "no_such_module" in cases(report, "failed")["a whole game"]["output"] and len(cases(report, "skipped")) == 11
+    assert "no_such_module" in cases(report, "failed")["a whole game"]["output"] and len(cases(report, "skipped")) == 12

@@ -5,9 +5,9 @@ from random import Random
 import pytest
 
 from hearts_arena import Round, Rules
+from hearts_arena.protocol.prompts import PromptWriter
 from hearts_arena.v1 import referee_pb2
 from hearts_arena.wire import WireView
-from hearts_server.referee.prompts import PromptWriter
 from tests.support.games import VARIANTS, deal, random_moves, random_round
 from tests.support.streams import local_referee
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import select
 import signal
 import sys
 
@@ -15,6 +16,7 @@ for module in ("fcntl", "resource", "uvloop"):
 for name in ("fork", "killpg", "sched_getaffinity"):
     if hasattr(os, name):
         delattr(os, name)
+del select.poll
 signal.SIGBREAK = signal.SIGUSR2
 del signal.SIGUSR1, signal.SIGALRM, signal.pthread_kill, signal.setitimer
 asyncio.SelectorEventLoop.add_signal_handler = _unavailable

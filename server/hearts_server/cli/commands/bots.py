@@ -136,7 +136,8 @@ def _log_lines(bot: str, entries: list[pb.LogEntry]) -> Iterator[str]:
         groups.setdefault((entry.version_number, entry.game_id), []).append(entry)
     for (number, game_id), group in sorted(groups.items(), key=lambda item: item[1][-1].time):
         place = f"game {game_id}" if game_id else "outside its games"
-        yield f"{bot} version {number}, {place}, {_local_time(group[0].time):%Y-%m-%d %H:%M:%S}"
+        subject = f"{bot} version {number}, {place}" if number else "Refused uploads"
+        yield f"{subject}, {_local_time(group[0].time):%Y-%m-%d %H:%M:%S}"
         for entry in group:
             # Every line is indented, so that nothing that a bot prints can pass for a heading or a fault.
             margin = "! " if entry.kind == pb.LOG_KIND_FAULT else "  "

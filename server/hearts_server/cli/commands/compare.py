@@ -7,16 +7,18 @@ from typing import Annotated
 
 import typer
 
-from hearts_arena.loading.source import BotSource, find_bot
+from hearts_arena.loading.source import BotSource
+from hearts_arena.local.comparison import Comparison, Interval, Total, Verdict
+from hearts_arena.local.faults import FaultReporter
+from hearts_arena.local.paired_games import Match, pairings, usable_cores
+from hearts_arena.local.plan import FILLER, fresh_seed
 from hearts_arena.rules.variants import MOON
 from hearts_arena.table.table import Terms
 from hearts_arena.text import count
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.output import Json, Report
+from hearts_server.cli.support.sources import built_bots
 from hearts_server.cli.support.terms import with_terms
-from hearts_server.local.fixtures import FILLER, fresh_seed
-from hearts_server.workbench.comparison import Comparison, Interval, Total, Verdict
-from hearts_server.workbench.paired_games import Match, pairings, usable_cores
 
 
 @with_terms
@@ -34,9 +36,7 @@ def compare(
     ] = 0.1,
     max_games: Annotated[int, typer.Option(metavar="N", min=1, help="Give up as undecided here.")] = 20_000,
     seed: options.Seed = None,
-    jobs: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=256, help="Processes to use. Otherwise one for each core.")
-    ] = None,
+    jobs: Annotated[int | None, typer.Option(metavar="N", min=1, max=256, help="Cores to use. Otherwise all.")] = None,
 ) -> Report:
     """Say whether NEW is stronger than OLD.
 
@@ -49,10 +49,10 @@ def compare(
         raise typer.BadParameter(f"a table of {players} has room for {players - 1} opponents")
     if max_games < 2 * players:
         raise typer.BadParameter(f"one deal takes {2 * players} games, so --max-games cannot be less")
-    opponents = [find_bot(bot) for bot in against or [FILLER]]
-    match = Match(find_bot(new), find_bot(old), opponents, terms, fresh_seed() if seed is None else seed)
+    new_bot, old_bot, *opponents = built_bots([new, old, *(against or [FILLER])], "compare")
+    match = Match(new_bot, old_bot, opponents, terms, fresh_seed() if seed is None else seed)
     comparison = Comparison(margin)
-    played = pairings(match, max_games // match.games_per_deal, jobs or usable_cores(), output.note)
+    played = pairings(match, max_games // match.games_per_deal, jobs or usable_cores(), FaultReporter(output.note))
     try:
         with closing(played), output.progress(max_games, "games at most") as progress:
             for deals, pairing in enumerate(played, 1):

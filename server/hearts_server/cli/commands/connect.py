@@ -1,10 +1,6 @@
 """This module is `hearts connect`, which plays a bot on a server and tells its author what happens."""
 
-import signal
-import subprocess
-import tempfile
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,8 +8,8 @@ import typer
 from hearts_arena import wire
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
-from hearts_arena.loading.python import load_bot
-from hearts_arena.loading.source import HOUSE, BotSource, find_bot
+from hearts_arena.loading.source import HOUSE, BotSource
+from hearts_arena.local.faults import FaultReporter
 from hearts_arena.text import checked_name, count, sentence
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.cli.support import options, output
@@ -21,8 +17,7 @@ from hearts_server.cli.support.bots import bot_name, is_upload, rollback_command
 from hearts_server.cli.support.narration import ranking
 from hearts_server.cli.support.output import Json, Report
 from hearts_server.cli.support.remote import dial
-from hearts_server.local.commands import start_command
-from hearts_server.local.troubles import Troubles
+from hearts_server.cli.support.sources import built_bots
 
 _LEAVING = "\nFinishing the running games. Press Ctrl-C again to give them up."
 
@@ -33,9 +28,7 @@ def connect(
     endpoint: Endpoint,
     bot: Annotated[str, typer.Argument(metavar="BOT", help="The bot to play.")],
     tables: Annotated[int, typer.Option(metavar="N", min=1, max=4096, help="The most games to play at once.")] = 8,
-    games: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Leave after this many games. Not for a bot.toml's command.")
-    ] = None,
+    games: Annotated[int | None, typer.Option(metavar="N", min=1, help="Leave after this many games.")] = None,
     ladder: options.Ladder = "",
     name: Annotated[
         str | None, typer.Option("--name", metavar="NAME", help="Otherwise its file's or folder's.")
@@ -46,74 +39,39 @@ def connect(
 
     The first Ctrl-C finishes the running games and leaves. A second gives them up.
     """
-    source = find_bot(bot)
+    (source,) = built_bots([bot], "connect")
     hello = pb.Hello(
         # A ladder keeps the house's names for its own bots.
         bot=checked_name(source.name.removeprefix(HOUSE) if name is None else name, "a bot's name"),
         version=checked_name(source.version if version is None else version, "a version's label"),
         ladder=ladder,
     )
-    if source.is_command and games is not None:
-        raise typer.BadParameter("--games is for a Bot class, since a bot.toml's command decides when to leave")
     if way_back := _displaced_upload(endpoint, hello):
         output.note(f"Note: this takes the place of your upload. To keep both playing, give --name. {way_back}")
-    if source.is_command:
-        _run_command(source, endpoint, hello, tables)
-    else:
-        _run_bot_class(source, endpoint, hello, tables, games)
+    _play(source, endpoint, hello, tables, games)
     if way_back:
         output.note(way_back)
 
 
-def _run_bot_class(source: BotSource, endpoint: Endpoint, hello: pb.Hello, tables: int, games: int | None) -> None:
-    from hearts_arena.client.runner import Runner
+def _play(source: BotSource, endpoint: Endpoint, hello: pb.Hello, tables: int, games: int | None) -> None:
+    from hearts_arena.local.remote_play import RemotePlay
     from hearts_server.system.lifetime import on_interrupt
 
-    reporter = _Reporter(hello, endpoint.server)
-    runner = Runner(load_bot(source), endpoint, hello, reporter, tables, games)
+    faults = FaultReporter(output.note)
+    reporter = _Reporter(endpoint.server, faults)
+    playing = RemotePlay(source, endpoint, hello, reporter, faults, tables, games)
 
     def leave() -> None:
-        runner.leave()
+        playing.leave()
         with suppress(RuntimeError):  # The signal may have come in the middle of another write.
             output.note(_LEAVING)
 
     try:
-        with on_interrupt(leave):
-            runner.run()
+        with on_interrupt(leave, playing.give_up):
+            playing.run()
     except KeyboardInterrupt:
         raise UserError("stopped at once, and any running games are forfeited") from None
     output.write(Report(text=f"Left after {count(reporter.games, 'game')}, with {reporter.wins:,} won."))
-
-
-def _run_command(source: BotSource, endpoint: Endpoint, hello: pb.Hello, tables: int) -> None:
-    from hearts_server.system.lifetime import on_interrupt
-
-    environment = source.environment(endpoint.server, endpoint.token, tables, hello.bot, hello.version)
-    environment["HEARTS_LADDER"] = hello.ladder
-    with tempfile.TemporaryDirectory(prefix="hearts-") as scratch:
-        if endpoint.ca:
-            environment["HEARTS_CA"] = str(Path(scratch, "ca.pem"))
-            Path(environment["HEARTS_CA"]).write_bytes(endpoint.ca)
-        output.note(f"Starting {hello.bot} (version {hello.version}), to play at {endpoint.server}. Ctrl-C leaves.")
-        process, asked = start_command(source, environment), False
-
-        def leave() -> None:
-            nonlocal asked
-            asked = True
-            output.note(_LEAVING)
-            process.send_signal(getattr(signal, "CTRL_BREAK_EVENT", signal.SIGINT))
-
-        try:
-            with on_interrupt(leave):
-                while process.returncode is None:
-                    with suppress(subprocess.TimeoutExpired):  # On Windows, Ctrl-C does not interrupt a wait.
-                        process.wait(0.25)
-        finally:
-            process.stop()
-    if process.returncode and not asked:
-        raise UserError(f"the command of {source.name} ended with status {process.returncode}")
-    if process.returncode:
-        output.note(f"The command ended with status {process.returncode}, and forfeits any games that it had.")
 
 
 def _displaced_upload(endpoint: Endpoint, hello: pb.Hello) -> str:
@@ -129,16 +87,16 @@ def _displaced_upload(endpoint: Endpoint, hello: pb.Hello) -> str:
 class _Reporter:
     """A `_Reporter` writes a report for each game. On a ladder it waits for the rating, so as to give that too."""
 
-    def __init__(self, hello: pb.Hello, server: str) -> None:
+    def __init__(self, server: str, faults: FaultReporter) -> None:
         self.games = self.wins = 0
-        self._hello = hello
+        self._hello = pb.Hello()
         self._server = server
-        self._troubles = Troubles(output.note)
+        self._faults = faults
         self._ladder: str | None = None
         self._unrated: dict[str, pb.GameOver] = {}
 
-    def failed(self, game_id: str, trace: str) -> None:
-        self._troubles.report(trace, f"{self._hello.bot} failed in game {game_id}:\n{trace.rstrip()}")
+    def starting(self, hello: pb.Hello) -> None:
+        self._hello = hello
 
     def lost(self, cause: str) -> None:
         output.note(f"The connection was lost ({cause}). Dialling again.")
@@ -180,7 +138,7 @@ class _Reporter:
     def _faulted(self, fault: pb.Fault) -> None:
         if fault.kind != pb.FAULT_KIND_ERROR:
             chosen = " ".join(wire.cards_from(fault.cards))
-            self._troubles.report(
+            self._faults.report(
                 fault.message, f"Fault in game {fault.game_id}: {sentence(fault.message)} The referee chose {chosen}."
             )
 

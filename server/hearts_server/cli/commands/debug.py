@@ -10,18 +10,18 @@ import typer
 
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
-from hearts_arena.loading.source import HOUSE, BotSource, find_bot
+from hearts_arena.loading.source import HOUSE, BotSource
+from hearts_arena.local.faults import FaultReporter, place_in_game
+from hearts_arena.local.messages import Moment
 from hearts_arena.records import GameRecord
 from hearts_arena.rules.view import View
 from hearts_server.cli.support import options, output, recorded
 from hearts_server.cli.support.narration import bots_in, by_suit, distinct, faces, headline, plays
 from hearts_server.cli.support.output import Json, Report
-from hearts_server.local.troubles import Troubles, place_in_game
-from hearts_server.local.venue import contestant
+from hearts_server.cli.support.sources import built_bots
 from hearts_server.workbench.decisions import (
     Cards,
     Decision,
-    Moment,
     choices,
     costliest,
     costs,
@@ -57,7 +57,7 @@ def debug(
         raise typer.BadParameter("--trick needs a --round")
     if trick is None and (pdb or write_test):
         raise typer.BadParameter("--pdb and --write-test need a position: give --round and --trick")
-    found = find_bot(bot)
+    (found,) = built_bots([bot], "debug")
     number, record = _game_for(found, recorded.recorded_games(source, game, endpoint))
     recorded.check_position(recorded.checked(number, record), 0, seat)
     review = _Review(found, record, _seat_of(found, record) if seat is None else seat, samples)
@@ -127,24 +127,24 @@ class _Review:
         self._seat = seat
         self._samples = samples
         self._decisions = decisions_of(record, seat)
-        self._bot = contestant(source)
         self._header: Json = {"game_id": record.id, "seat": seat}
 
     def examine(self, moment: Moment, debugger: bool, test_path: Path | None) -> None:
         """This method reports on one decision. The position comes first, since the debugger may stop there."""
-        decision, driver = self._decision_at(moment), self._bot.driver
-        if driver is None and (debugger or test_path):
+        decision = self._decision_at(moment)
+        if self._source.is_command and (debugger or test_path):
             raise UserError("--pdb and --write-test are for Python bots, and this one is a command")
         if test_path is not None and test_path.exists():
             raise UserError(f"{test_path} already exists: choose another name")
         output.write(Report(text=self._position_lines(decision)))
-        choice = choices(self._bot, self._record, self._seat, Troubles(output.note), moment, debugger)[moment]
+        chosen, traits = choices(self._source, self._record, self._seat, FaultReporter(output.note), moment, debugger)
+        choice = chosen[moment]
         found = _Assessment(decision, choice, costs(decision, self._samples, [choice] if choice else []))
         output.write(Report(self._header | found.as_json() | {"view": _view_json(decision.view)}, found.in_full))
-        if test_path is not None and driver is not None:
+        if test_path is not None:
             try:
                 test_path.parent.mkdir(parents=True, exist_ok=True)
-                text = position_test(test_path, self._source, driver, self._record, decision, found.costs)
+                text = position_test(test_path, self._source, traits, self._record, decision, found.costs)
                 test_path.write_text(text, encoding="utf-8")
             except OSError as error:
                 raise UserError(f"cannot write {test_path}: {error.strerror}") from None
@@ -153,7 +153,7 @@ class _Review:
     def list_costliest(self, round_number: int | None) -> Report:
         recorded.check_position(self._record, round_number or 0, None)
         decisions = [each for each in self._decisions if round_number in (None, each.moment[0])]
-        chosen = choices(self._bot, self._record, self._seat, Troubles(output.note), None, False)
+        chosen, _ = choices(self._source, self._record, self._seat, FaultReporter(output.note), None, False)
         with output.progress(len(decisions), "decisions") as progress:
             worst = costliest(decisions, _LISTED, self._samples, lambda done: progress(done, ""))
         found = [_Assessment(decision, chosen[decision.moment], its_costs) for decision, its_costs in worst]

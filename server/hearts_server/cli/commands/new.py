@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from hearts_arena.errors import UserError
+from hearts_arena.loading.products import BUILD_NOTES
 from hearts_arena.text import checked_name
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.output import Report
@@ -24,6 +25,20 @@ class Language(StrEnum):
     PYTHON = "python"
     JS = "js"
     JAVASCRIPT = "javascript"
+    GO = "go"
+    JAVA = "java"
+    CPP = "cpp"
+    RUST = "rust"
+
+
+# For each line bot, these are its compiler, what to install for that, and its files in examples/.
+_LINE_BOTS = {
+    Language.GO: ("go", "Go 1.18 or later", ("bot.go", "go.mod", "bot.toml")),
+    Language.JAVA: ("javac", "a JDK, 17 or later", ("Bot.java", "bot.toml")),
+    Language.CPP: ("g++", "g++, or Clang under that name", ("bot.cpp", "bot.toml")),
+    Language.RUST: ("rustc", "Rust", ("bot.rs", "bot.toml")),
+}
+_GITIGNORE = f"/build/\n/{BUILD_NOTES}\n".encode()
 
 
 @options.with_output
@@ -37,11 +52,15 @@ def new(
         raise typer.BadParameter("a bot's name cannot start with house: or hold a ?, which mean other things in a BOT")
     if folder.suffix.lower() in (".py", ".js") or str(folder) == "me":
         raise typer.BadParameter("NAME is that of a folder, with no .py or .js, and `me` means you in `hearts play`")
-    files = _python_files() if language is Language.PYTHON else _javascript_files()
-    if any(folder.glob("bot.*")):
+    files = _files_for(language)
+    if any(folder.glob("[bB]ot.*")):
         raise UserError(f"{folder} already holds a bot, and was left as it is: choose another name")
     write_new_files(folder, files)
-    if language is not Language.PYTHON and (no_install or not _npm_install(folder)):
+    if language in _LINE_BOTS:
+        compiler, needed, _ = _LINE_BOTS[language]
+        if shutil.which(compiler) is None:
+            output.note(f"Before it can play, it needs {needed}: there is no `{compiler}` on PATH.")
+    elif language is not Language.PYTHON and (no_install or not _npm_install(folder)):
         output.note(f"Before it can play, it needs Node.js 18 or later, and `npm install` run in {folder}.")
     return Report(
         {"folder": str(folder), "files": sorted(files)},
@@ -60,11 +79,15 @@ def proto(
     return Report({"folder": str(folder), "files": list(files)}, [str(folder / name) for name in files])
 
 
-def _python_files() -> dict[str, bytes]:
-    return {"bot.py": bundled("examples/starter.py").read_bytes()}
-
-
-def _javascript_files() -> dict[str, bytes]:
+def _files_for(language: Language) -> dict[str, bytes]:
+    """This function returns a new bot's files, with the one to edit first."""
+    if language is Language.PYTHON:
+        return {"bot.py": bundled("examples/starter.py").read_bytes()}
+    if language in _LINE_BOTS:
+        names = _LINE_BOTS[language][2]
+        return {name: bundled(f"examples/{language}/{name}").read_bytes() for name in names} | {
+            ".gitignore": _GITIGNORE
+        }
     code = {name: bundled(f"examples/javascript/{name}").read_bytes() for name in _JAVASCRIPT_FILES}
     return code | {f"proto/{name}": bundled(f"proto/{name}").read_bytes() for name in _PROTOCOL_OF_PLAY}
 

@@ -9,22 +9,23 @@ import typer
 
 from hearts_arena.bot import Bot
 from hearts_arena.driver import Driver
-from hearts_arena.loading.source import find_bot
+from hearts_arena.local.faults import FaultReporter
+from hearts_arena.local.plan import FILLER, Contestant, PlannedGame, PlayedGame, fresh_seed, seeded_games
+from hearts_arena.local.record_file import games_in, recorder
+from hearts_arena.local.runner import GameRunner
+from hearts_arena.local.summary import BotSummary
+from hearts_arena.local.tables import Watching
 from hearts_arena.records import SeatRecord
 from hearts_arena.rules.cards import Card
 from hearts_arena.rules.variants import MOON, PASS_SIZE
 from hearts_arena.rules.view import View
-from hearts_arena.table.table import Table, Terms
+from hearts_arena.table.table import Terms
 from hearts_arena.text import count
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.narration import Narrator, by_suit, direction, faces, plays, result_json, result_line
 from hearts_server.cli.support.output import Json, Report
+from hearts_server.cli.support.sources import built_bots
 from hearts_server.cli.support.terms import with_terms
-from hearts_server.local.fixtures import FILLER, Contestant, Fixture, fresh_seed, seeded_fixtures
-from hearts_server.local.record_file import games_in, recorder
-from hearts_server.local.summary import BotSummary
-from hearts_server.local.troubles import Troubles
-from hearts_server.local.venue import contestant, open_venue
 
 _PERSON = "me"
 _LISTED_GAMES = 10
@@ -65,12 +66,9 @@ class _Run:
 
     def __init__(self, arguments: Sequence[str], terms: Terms, show: bool, seed: int) -> None:
         arguments = [*arguments, *[FILLER] * (terms.rules.players - len(arguments))]
-        # Every bot is found before any is loaded, since loading one changes the working folder.
-        sources = [None if argument == _PERSON else find_bot(argument) for argument in arguments]
-        self._contestants = [
-            contestant(source) if source else Contestant(SeatRecord(_PERSON, "1"), Driver(_Person))
-            for source in sources
-        ]
+        sources = iter(built_bots([argument for argument in arguments if argument != _PERSON], "play"))
+        person = Contestant(SeatRecord(_PERSON, "1"), driver=Driver(_Person))
+        self._contestants = [person if argument == _PERSON else Contestant.of(next(sources)) for argument in arguments]
         self._person = arguments.index(_PERSON) if _PERSON in arguments else None
         self._terms = terms if self._person is None else replace(terms, clock=None)
         self._show = show
@@ -86,20 +84,21 @@ class _Run:
         self.played = 0
 
     def play(self, games: int, record: Path | None, tables: int | None) -> None:
-        fixtures = seeded_fixtures(self._seed, games, range(len(self._contestants)))
-        watched = self._show or self._person is not None
+        planned = seeded_games(self._seed, games, range(len(self._contestants)))
+        watching = Watching(self._narrator) if self._show or self._person is not None else None
+        reporter = FaultReporter(output.note)
         with (
             recorder(record) as keep,
-            open_venue(self._contestants, self._terms, Troubles(output.note), tables) as venue,
-            output.progress(games, "games", enabled=not watched) as progress,
+            GameRunner(self._contestants, self._terms, reporter, tables=tables, watching=watching) as runner,
+            output.progress(games, "games", enabled=not watching) as progress,
         ):
             earlier = games_in(record)  # With these counted, a game's number is the one that `--game` takes.
-            for fixture, table in venue.play(fixtures, self._narrator if watched else None):
-                keep(table)
-                self._count(table)
+            for game, played in runner.play(planned):
+                keep(played.record)
+                self._count(played)
                 progress(self.played, "")
-                if watched or games <= _LISTED_GAMES:
-                    result = result_line(table.record(), self._names(fixture))
+                if watching or games <= _LISTED_GAMES:
+                    result = result_line(played.record, self._names(game))
                     output.write(Report(text=f"Game {earlier + self.played}: {result}"))
 
     def as_json(self) -> Json:
@@ -120,20 +119,20 @@ class _Run:
                 forfeits = count(summary.forfeits, "game")
                 yield f"{labels[identity]} forfeited {forfeits}. Each forfeited round counts as {MOON} points."
 
-    def _names(self, fixture: Fixture) -> list[str]:
-        return [self._labels[position] for position in fixture.lineup]
+    def _names(self, game: PlannedGame) -> list[str]:
+        return [self._labels[position] for position in game.lineup]
 
-    def _narrator(self, fixture: Fixture) -> Narrator:
-        seat = None if self._show or self._person is None else fixture.lineup.index(self._person)
-        narrator = Narrator(self._names(fixture), seat)
+    def _narrator(self, game: PlannedGame) -> Narrator:
+        seat = None if self._show or self._person is None else game.lineup.index(self._person)
+        narrator = Narrator(self._names(game), seat)
         _Person.names = narrator.names
         return narrator
 
-    def _count(self, table: Table) -> None:
+    def _count(self, played: PlayedGame) -> None:
         self.played += 1
-        self._results.add(lambda: result_json(table.record()))
+        self._results.add(lambda: result_json(played.record))
         for identity, summary in self._summaries.items():
-            summary.add(table, [seat.index for seat in table.seats if seat.identity == identity])
+            summary.add(played, [index for index, seat in enumerate(played.record.seats) if seat == identity])
 
     def _ranked(self) -> list[tuple[SeatRecord, BotSummary]]:
         return sorted(self._summaries.items(), key=lambda item: item[1].points.value) if self.played else []

@@ -1,20 +1,30 @@
 """This module is `hearts referee` and `hearts check`, which try bots over gRPC with no Redis and no account."""
 
 import logging
+import platform
+import sys
+import tempfile
 import textwrap
+from collections.abc import AsyncIterator
 from dataclasses import asdict
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hearts_arena.errors import UserError
-from hearts_arena.loading.source import find_bot
+from hearts_arena.loading.source import BotSource
 from hearts_arena.table.table import Table, Terms
+from hearts_arena.text import count
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.narration import bots_in, result_json, result_line
 from hearts_server.cli.support.output import Report
+from hearts_server.cli.support.sources import built_bots, named_bot
 from hearts_server.cli.support.terms import with_terms
 from hearts_server.system.logs import log_to_stderr
+
+if TYPE_CHECKING:
+    from hearts_server.practice.conformance import Finding
 
 
 @with_terms
@@ -48,17 +58,20 @@ def referee(
 @options.with_output
 def check(
     bot: Annotated[str, typer.Argument(metavar="BOT", help="The bot to test, in any language.")],
+    hosted: Annotated[
+        bool, typer.Option("--hosted", help="Run a server's trial of an upload instead, in a sandbox here.")
+    ] = False,
 ) -> None:
     """Take a bot through the protocol's awkward cases, and report each."""
     import asyncio
 
-    from hearts_server.practice.conformance import Finding, Outcome, findings
+    from hearts_server.practice.conformance import Outcome, findings
 
-    source = find_bot(bot)
+    source = named_bot(bot, "check --hosted") if hosted else built_bots([bot], "check")[0]
     found: list[Finding] = []
 
     async def run() -> None:
-        async for finding in findings(bot, source):
+        async for finding in _hosted_findings(source) if hosted else findings(bot, source):
             lines = [f"{finding.outcome:8} {finding.case}{finding.detail and ': '}{finding.detail}"]
             if finding.output and not any(earlier.output for earlier in found):
                 lines.append(textwrap.indent(finding.output, "         | "))
@@ -68,6 +81,27 @@ def check(
     asyncio.run(run())
     failed = sum(finding.outcome is Outcome.FAILED for finding in found)
     outcome = {"bot": source.name, "passed": not failed, "cases": [asdict(finding) for finding in found]}
-    output.write(Report(outcome, None if failed else f"{source.name} is ready to play."))
+    output.write(Report(outcome, None if failed else f"{source.name} is ready to {'submit' if hosted else 'play'}."))
     if failed:
-        raise UserError(f"{source.name} failed {failed} of {len(found)} cases")
+        raise UserError(f"{source.name} failed {failed} of {count(len(found), 'case')}")
+
+
+async def _hosted_findings(source: BotSource) -> AsyncIterator["Finding"]:
+    from hearts_server.cli.support.packing import pack_bot, script_name
+    from hearts_server.practice.conformance import Finding, Outcome
+    from hearts_server.practice.hosted_trial import try_upload
+
+    if source.folder is None:
+        raise UserError(f"{source.name} is the server's own: --hosted takes a file, a folder or an archive")
+    if sys.platform != "linux":
+        raise UserError("--hosted needs a sandbox, and so Linux. On Windows, run it in WSL 2")
+    with tempfile.NamedTemporaryFile() as archive:
+        pack_bot(source, platform.machine(), archive.file)
+        archive.flush()
+        refusal = await try_upload(Path(archive.name), source.name, source.params, script_name(source))
+    case = "a trial game in the sandbox"
+    yield (
+        Finding(case, Outcome.PASSED)
+        if refusal is None
+        else Finding(case, Outcome.FAILED, refusal.reason, refusal.output)
+    )

@@ -43,8 +43,12 @@ def serve(
         Path | None,
         typer.Option(metavar="PATH", exists=True, help="The Python, or its environment, that uploaded bots get."),
     ] = None,
+    upload_requirements: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Give uploaded bots these Python libraries."),
+    ] = None,
     upload_memory: Annotated[
-        int, typer.Option(metavar="MIB", min=256, max=1 << 20, help="An uploaded bot's address space.")
+        int, typer.Option(metavar="MIB", min=256, max=1 << 20, help="The memory that an uploaded bot may use.")
     ] = HostingOptions.memory_bytes >> 20,
     upload_scratch: Annotated[
         int, typer.Option(metavar="MIB", min=1, max=1 << 20, help="The room in an uploaded bot's /tmp.")
@@ -60,6 +64,8 @@ def serve(
     ] = None,
 ) -> None:
     """Run a ladder server. Ctrl-C stops it at once, and SIGTERM after its running games."""
+    from hearts_server.hosting.environment import make_environment
+    from hearts_server.node.data import prepare_data
     from hearts_server.node.node import Addresses, NodeOptions, run_node
     from hearts_server.node.workers import run_workers
     from hearts_server.system.logs import log_to_stderr
@@ -71,7 +77,12 @@ def serve(
     tls = Tls(tls_cert, tls_key) if tls_cert and tls_key else None
     if tls is not None:
         tls.check()
+    if upload_requirements is not None and (upload_python is not None or no_uploads):
+        raise typer.BadParameter("--upload-requirements goes with neither --upload-python nor --no-uploads")
     log_to_stderr(log_format is LogFormat.JSON)
+    is_new = not data.exists()
+    if upload_requirements is not None:
+        upload_python = make_environment(upload_requirements, prepare_data(data) / "environments", output.note)
     hosting = HostingOptions(
         is_wanted=not no_uploads,
         python=upload_python,
@@ -93,8 +104,6 @@ def serve(
         log_as_json=log_format is LogFormat.JSON,
         hosting=hosting,
     )
-
-    is_new = not data.exists()
 
     def ready(nodes: list[Addresses]) -> None:
         first, code = nodes[0], nodes[0].join_code

@@ -2,23 +2,26 @@
 
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import IO, Annotated
 
 import typer
 
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
-from hearts_arena.loading.archive import pack
-from hearts_arena.loading.source import BotSource, find_bot
+from hearts_arena.loading.source import BotSource
 from hearts_arena.text import checked_name, count
 from hearts_arena.v1 import bots_pb2 as pb
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.bots import bot_name, version_json
 from hearts_server.cli.support.output import Json, Report
+from hearts_server.cli.support.packing import pack_bot, script_name
 from hearts_server.cli.support.remote import Remote, as_json, dial
+from hearts_server.cli.support.requirements import as_requirements, differences
+from hearts_server.cli.support.sources import named_bot
 
+_MOST_DIFFERENCES = 30
 _CHUNK_BYTES = 128 << 10
 _TIMEOUT_SECONDS = 3600.0  # This allows for the largest upload on a slow line, and a queue of trials.
 
@@ -38,17 +41,18 @@ def submit(
 
     It plays a trial game first. If that fails, the bot's last good version plays on.
     """
-    source = find_bot(bot)
+    source = named_bot(bot, "submit")
     if source.folder is None:
         raise UserError(f"{source.name} is the server's own: submit a file, a folder or an archive")
     target = bot_name(ladder, owner, checked_name(source.name if name is None else name, "a bot's name"))
-    files, left_out = source.named_files(), source.left_out()
-    if left_out:
+    if left_out := source.left_out():
         output.note(f"Left out: {output.listed(left_out)}")
-    if len(files) > 1 and not source.whole_folder:
-        output.note(f"Packed with what it imports or names: {output.listed(list(files))}")
-    with dial(endpoint) as remote:
-        response = _upload(remote, target, source, files)
+    with dial(endpoint) as remote, tempfile.TemporaryFile() as archive:
+        # A wrong address or token, or a server with no sandbox, shows before anything is built or packed.
+        offer = _hosting_of(remote, target.ladder)
+        _warn_of_differences(source, source.folder, offer)
+        pack_bot(source, offer.architecture, archive)
+        response = _upload(remote, target, source, archive)
     outcome: Json = {"accepted": not response.refusal, "is_new": response.is_new, "left_out": left_out}
     if response.refusal:
         output.write(Report(outcome | {"bot": target.bot, "refusal": response.refusal, "output": response.output}))
@@ -58,33 +62,34 @@ def submit(
     output.write(Report(outcome | version_json(response.version), _acceptance(response)))
     if response.is_new and response.running_finals:
         output.note(f"Note: it is no entry of the finals {response.running_finals}, and waits until they have ended.")
-    if response.is_new and response.version.number == 1 and name is None and source.name == "bot":
-        output.note("Note: it is a new bot, named after its file. Submit its folder, or give --name, for another name.")
 
 
-def _upload(remote: Remote, name: pb.BotName, source: BotSource, files: Mapping[str, Path]) -> pb.SubmitBotResponse:
+def _warn_of_differences(source: BotSource, folder: Path, offer: pb.GetHostingResponse) -> None:
+    if unmet := differences(folder, offer):
+        lines = "".join(f"\n  {each}" for each in unmet[:_MOST_DIFFERENCES])
+        more = f"\n  and {len(unmet) - _MOST_DIFFERENCES:,} more" * (len(unmet) > _MOST_DIFFERENCES)
+        advice = "The server installs nothing for a bot. `hearts hosting --requirements` lists what it has."
+        output.note(f"Warning: the server's libraries differ from requirements.txt:{lines}{more}\n{advice}")
+    program = (source.manifest.hosted_run or source.manifest.run or ("",))[0]
+    if program in ("node", "java") and not getattr(offer, program):
+        output.note(f"Warning: this bot runs `{program}`, which `hearts hosting` does not list.")
+
+
+def _upload(remote: Remote, name: pb.BotName, source: BotSource, archive: IO[bytes]) -> pb.SubmitBotResponse:
     from rich import progress
 
     columns = progress.TextColumn("{task.description}"), progress.BarColumn(), progress.DownloadColumn(True)
     bar = progress.Progress(
         *columns, console=output.console(sys.stderr), transient=True, disable=not sys.stderr.isatty()
     )
-    with tempfile.TemporaryFile() as archive, bar:
-        # A wrong address or token, or a server with no sandbox, shows before anything is packed.
-        _hosting_of(remote, name.ladder)
-        task = bar.add_task("Packing", total=None)
+    with bar:
+        task = bar.add_task("Uploading", total=archive.tell())
         try:
-            pack(files, archive)
-        except UserError as error:
-            raise UserError(f"{name.bot} cannot be uploaded: {error}") from None
-        script = source.script.name if source.script and source.script.name.lower() != "bot.py" else ""
-        try:
-            header = pb.UploadHeader(name=name, size=archive.tell(), script=script, params=source.params)
+            header = pb.UploadHeader(name=name, size=archive.tell(), script=script_name(source), params=source.params)
         except ValueError:
             raise UserError("the bot's parameters hold bytes that are not text") from None
 
         def parts() -> Iterator[pb.SubmitBotRequest]:
-            bar.update(task, description="Uploading", total=header.size)
             yield pb.SubmitBotRequest(header=header)
             archive.seek(0)
             while chunk := archive.read(_CHUNK_BYTES):
@@ -107,18 +112,29 @@ def _acceptance(response: pb.SubmitBotResponse) -> Iterator[str]:
 
 @options.with_endpoint
 @options.with_output
-def hosting(endpoint: Endpoint, ladder: options.Ladder = "") -> Report:
+def hosting(
+    endpoint: Endpoint,
+    ladder: options.Ladder = "",
+    requirements: Annotated[
+        bool, typer.Option("--requirements", help="Print only the libraries, as a file for `pip install -r`.")
+    ] = False,
+) -> Report:
     """Show the libraries, limits and CPU that uploads get."""
     with dial(endpoint) as remote:
         offer = _hosting_of(remote, ladder)
     limits, libraries = offer.limits, dict(sorted(offer.libraries.items(), key=lambda item: item[0].lower()))
+    if requirements:
+        pinned = as_requirements(libraries)
+        output.note(f"The server's Python is {offer.python}.")
+        return Report({"python": offer.python, "requirements": pinned}, pinned)
     rows = {
         "System": f"Linux on {offer.architecture}, with no network",
         "Python": offer.python,
         "Node.js": offer.node or "none",
+        "Java": offer.java or "none",
         "Upload": f"{_size(limits.packed_bytes)} packed, {_size(limits.unpacked_bytes)} unpacked, "
         f"{limits.files:,} files",
-        "Process": f"one, on one core, with {_size(limits.memory_bytes)} of address space and {limits.threads} threads",
+        "Process": f"one, on one core, with {_size(limits.memory_bytes)} of memory and {limits.threads} threads",
         "Start": f"within {limits.start_seconds:g} s",
         "/tmp": f"{_size(limits.scratch_bytes)} and {limits.scratch_files:,} files",
         "Output": f"the first {_size(limits.output_bytes)} of each stint is kept",
@@ -127,6 +143,7 @@ def hosting(endpoint: Endpoint, ladder: options.Ladder = "") -> Report:
         "Libraries": ", ".join(f"{name} {version}" for name, version in libraries.items()),
     }
     system: Json = {"architecture": offer.architecture, "python": offer.python, "node": offer.node or None}
+    system["java"] = offer.java or None
     return Report(system | {"libraries": libraries, "limits": as_json(limits)}, output.titled_lines(rows))
 
 

@@ -14,15 +14,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hearts_arena.processes.child import Child
+from hearts_arena.processes.tree import ending_in_words
 from hearts_server.core.errors import NotPossible
 from hearts_server.hosting import limits
 from hearts_server.hosting.limits import HostingOptions
+from hearts_server.hosting.sandbox.memory import MemoryMeter
 from hearts_server.hosting.sandbox.runtime import find_runtime
 from hearts_server.hosting.sandbox.seccomp import compile_filter
 
 _PIPE_BYTES = 256 << 10
 _REAP_SECONDS = 0.005
-_SHELL_SIGNAL_BASE = 128
 BOT_FOLDER = "/bot"
 SOCKET_FOLDER = "/run/hearts"
 _NOBODY = "65534"
@@ -36,13 +37,25 @@ class Usage(NamedTuple):
     kept_waiting: float
 
 
+class Streams(NamedTuple):
+    """These descriptors replace a bot's empty standard input, and the standard output that goes to its log."""
+
+    stdin: int | None = None
+    stdout: int | None = None
+
+
+_NO_STREAMS = Streams()
+
+
 class SandboxProcess:
     """This is one process group: bubblewrap's processes, and the bot `depth` generations below the first.
 
     The group is in a session with no terminal. Its id stays ours until `end`, so no signal can reach a stranger.
     """
 
-    def __init__(self, command: Sequence[str], descriptors: Sequence[int], depth: int) -> None:
+    def __init__(
+        self, command: Sequence[str], descriptors: Sequence[int], depth: int, streams: Streams = _NO_STREAMS
+    ) -> None:
         import fcntl  # Windows has none, and no sandbox.
 
         self._output, writer = os.pipe()
@@ -52,8 +65,9 @@ class SandboxProcess:
             os.set_blocking(self._output, False)
             # It has no environment, since the bot can read that of its process 1. It is guarded, since bubblewrap
             # ties its later processes to the first only once it has built the sandbox.
+            stdin, stdout = (subprocess.DEVNULL if streams.stdin is None else streams.stdin), streams.stdout or writer
             self._process = Child(
-                command, guarded=True, env={}, cwd="/", stdout=writer, stderr=writer, pass_fds=descriptors
+                command, guarded=True, env={}, cwd="/", stdin=stdin, stdout=stdout, stderr=writer, pass_fds=descriptors
             )
         except OSError:
             os.close(self._output)
@@ -62,6 +76,7 @@ class SandboxProcess:
             os.close(writer)
         self._depth = depth
         self._family = [self._process.pid]
+        self._meter: MemoryMeter | None = None
 
     def pause(self) -> None:
         self._process.signal_group(signal.SIGSTOP)
@@ -69,10 +84,17 @@ class SandboxProcess:
     def resume(self) -> None:
         self._process.signal_group(signal.SIGCONT)
 
-    def read(self) -> bytes:
+    def signal_bot(self, number: int) -> None:
+        """This method signals the bot alone, and lets it run."""
+        with suppress(OSError, IndexError):
+            if self.ending() is None:
+                os.kill(self._descendant(self._depth), number)
+                self.resume()
+
+    def read(self, most: int = _PIPE_BYTES) -> bytes:
         """This method reads one pipeful of output at most, so a bot that floods the pipe waits on its own clock."""
         try:
-            return os.read(self._output, _PIPE_BYTES)
+            return os.read(self._output, most)
         except BlockingIOError:
             return b""
 
@@ -81,10 +103,14 @@ class SandboxProcess:
         result = os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         if result is None:
             return None
-        number = result.si_status - (_SHELL_SIGNAL_BASE if result.si_code == os.CLD_EXITED else 0)
-        with suppress(ValueError):
-            return f"by the signal {signal.Signals(number).name}"
-        return f"with status {result.si_status}"
+        return ending_in_words(result.si_status if result.si_code == os.CLD_EXITED else -result.si_status)
+
+    def memory(self) -> int:
+        """This method returns the bytes that the bot uses, which are none if its process is not there."""
+        with suppress(OSError, IndexError):
+            self._meter = self._meter or MemoryMeter(self._descendant(self._depth))
+            return self._meter.used()
+        return 0
 
     def usage(self) -> Usage | None:
         """This method returns None if the bot's process is not there, or the kernel does not say."""
@@ -132,8 +158,8 @@ class Sandbox:
         self._taskset, self._prlimit = _util_linux("taskset"), _util_linux("prlimit")
         self._setpriv = _util_linux("setpriv") if os.geteuid() == 0 else None
         self._filter = compile_filter()
-        self._options = options
-        self.runtime = find_runtime(options.python)
+        self.options = options
+        self.runtime = find_runtime(options.python, options.memory_bytes)
         self._binds = {**self.runtime.binds, SOCKET_FOLDER: str(socket_folder)}
         self._masks = [
             str(Path(inside, private.relative_to(outside)))
@@ -141,9 +167,16 @@ class Sandbox:
             if private.is_relative_to(outside)
         ]
 
-    def start(self, command: Sequence[str], folder: Path, environment: Mapping[str, str], cpu: int) -> SandboxProcess:
+    def start(
+        self,
+        command: Sequence[str],
+        folder: Path,
+        environment: Mapping[str, str],
+        cpu: int,
+        streams: Streams = _NO_STREAMS,
+    ) -> SandboxProcess:
         """This method runs `command` on one CPU, with `folder` as its working folder, which it can only read."""
-        options, binds = self._options, {**self._binds, BOT_FOLDER: str(folder)}
+        options, binds = self.options, {**self._binds, BOT_FOLDER: str(folder)}
         outer: list[str] = []
         if self._setpriv is not None:
             outer, binds = self._as_nobody(self._setpriv, binds), {path: path for path in binds}
@@ -157,7 +190,7 @@ class Sandbox:
             *(part for item in {**self.runtime.environment, **environment}.items() for part in ("--setenv", *item)),
         ]
         limited = [
-            *(self._prlimit, f"--as={options.memory_bytes}", f"--nproc={limits.THREADS}", "--core=0"),
+            *(self._prlimit, f"--nproc={limits.THREADS}", "--core=0"),
             *(f"--nofile={limits.OPEN_FILES}", f"--fsize={options.scratch_bytes}", "--sigpending=256", "--"),
         ]
         with ExitStack() as stack:
@@ -174,7 +207,7 @@ class Sandbox:
             ]
             pinned = [self._taskset, "--cpu-list", str(cpu)]
             return SandboxProcess(
-                [*pinned, *outer, *bwrap, *limited, *command], [arguments, seccomp], 4 if outer else 2
+                [*pinned, *outer, *bwrap, *limited, *command], [arguments, seccomp], 4 if outer else 2, streams
             )
 
     def _as_nobody(self, setpriv: str, binds: Mapping[str, str]) -> list[str]:

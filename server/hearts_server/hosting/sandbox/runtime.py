@@ -1,7 +1,6 @@
-"""This module finds the parts of this machine that an upload sees: system programs, a Python, and the SDK."""
+"""This module finds the parts of this machine that an upload sees: system programs, runtimes, and the SDK."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -15,6 +14,8 @@ _OWN = "/opt/hearts"
 # Not the whole of /usr or of a Python's prefix, since people keep projects and settings in those too.
 _PUBLIC_PARTS = ("bin", "lib", "lib32", "lib64", "libexec", "share", "pyvenv.cfg")
 _FROM_ETC = ("/etc/ld.so.cache", "/etc/alternatives", "/etc/ssl/openssl.cnf")
+# Each of these programs needs those parts of the folder above its own, and its settings in /etc.
+_OTHER_RUNTIMES = {"node": ("lib",), "java": ("lib", "conf", "release")}
 _ASK_SECONDS = 60
 _WHERE_ARE_YOU = """
 import json, site, sys
@@ -33,7 +34,7 @@ class Runtime:
     environment: dict[str, str]
 
 
-def find_runtime(python: Path | None) -> Runtime:
+def find_runtime(python: Path | None, memory_bytes: int) -> Runtime:
     """This function takes an interpreter or its environment's folder, or None for the node's own."""
     executable, prefixes, user_packages = _ask(python or Path(sys.executable))
     binds: dict[str, str] = {}
@@ -47,8 +48,12 @@ def find_runtime(python: Path | None) -> Runtime:
                 binds[str(path)] = str(path)
     binds |= {path: path for path in (*_FROM_ETC, *user_packages) if Path(path).exists()}
     binds[f"{_OWN}/sdk/hearts_arena"] = str(Path(hearts_arena.__file__).parent)
-    if node := shutil.which("node"):
-        binds[f"{_OWN}/bin/node"] = os.path.realpath(node)
+    for name, parts in _OTHER_RUNTIMES.items():
+        if found := shutil.which(name):
+            program = Path(found).resolve()
+            links[f"{_OWN}/bin/{name}"] = str(program)
+            needed = [program, *(program.parent.parent / part for part in parts), *Path("/etc").glob(f"{name}*")]
+            binds |= {str(path): str(path) for path in needed if path.exists() and str(path) not in links}
     # What lies within another bind is there already, and no mount point could be made for it.
     for mounts in (binds, links):
         for inner in [each for each in mounts if any(str(parent) in binds for parent in Path(each).parents)]:
@@ -60,10 +65,23 @@ def find_runtime(python: Path | None) -> Runtime:
         "HOME": "/tmp",
         "LANG": "C.UTF-8",
         "GRPC_VERBOSITY": "NONE",
-        # A bot has one core, and every further arena or thread would use up its address space.
+        **_heap_sizes(memory_bytes >> 20),
+        "JOBLIB_MULTIPROCESSING": "0",  # scikit-learn would otherwise warn that it cannot start processes.
+        # A bot has one core, so further arenas and threads would only cost it memory.
         **dict.fromkeys(("MALLOC_ARENA_MAX", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
     }
     return Runtime(executable, binds, links, environment)
+
+
+def _heap_sizes(limit: int) -> dict[str, str]:
+    """This function has runtimes collect garbage before the limit, in MiB. They would go by the machine's memory."""
+    heap = limit - max(96, limit // 8)
+    return {
+        "GOMEMLIMIT": f"{heap}MiB",
+        "NODE_OPTIONS": f"--max-old-space-size={heap - min(64, heap // 4)}",
+        # With the usual young generation, no one array could take more than two thirds of the heap.
+        "JAVA_TOOL_OPTIONS": f"-Xmx{heap}m -XX:NewRatio=7 -XX:-UsePerfData",
+    }
 
 
 def _ask(python: Path) -> tuple[str, list[str], list[str]]:

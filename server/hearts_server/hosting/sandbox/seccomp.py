@@ -13,8 +13,8 @@ _F_SETSIG = 10
 _SOCKET_FAMILIES = (1, 2, 10, 16)  # Unix, IPv4, IPv6 and netlink, which namespaces confine. They do not confine vsock.
 
 _REFUSED = (
-    # The limit on address space bounds memory only if there is one process, and no memory outside it.
-    *("fork", "vfork", "memfd_create", "memfd_secret", "shmget", "semget", "msgget", "mq_open", "ipc"),
+    # Measuring a process bounds memory only if it is the only one, and has no memory outside it.
+    *("fork", "vfork", "memfd_create", "memfd_secret", "shmget", "semget", "msgget", "mq_open", "ipc", "vmsplice"),
     # It stays in the process group that is stopped between turns, on its core, with no timer to send it SIGCONT.
     *("setsid", "setpgid", "sched_setaffinity", "timer_create"),
     # Quotas that it would share with other processes of the same user.

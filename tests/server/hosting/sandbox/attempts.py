@@ -1,7 +1,6 @@
 """These are bounded tries at what a sandbox must stop. The test runs them inside one, and outside as a control."""
 
 import contextlib
-import mmap
 import os
 import socket
 import tempfile
@@ -69,16 +68,8 @@ def start_100_threads(params):
         threading.stack_size(0)
 
 
-def map_memory_past_the_limit(params):
-    mmap.mmap(-1, (1 << 30) + (1 << 20), mmap.MAP_PRIVATE).close()
-
-
-def map_shared_memory_past_the_limit(params):
-    mmap.mmap(-1, 2 << 30).close()
-
-
 def keep_memory_in_a_file(params):
-    os.close(os.memfd_create("outside the address space"))
+    os.close(os.memfd_create("outside the process"))
 
 
 def fill_the_disk(params):
@@ -102,6 +93,6 @@ def leave_its_process_group(params):
 ATTEMPTS = [
     *(read_a_planted_file, list_the_servers_folder, read_the_servers_environment, see_the_servers_process),
     *(reach_a_tcp_listener, reach_a_unix_listener, reach_an_abstract_listener, fork, start_100_threads),
-    *(map_memory_past_the_limit, map_shared_memory_past_the_limit, keep_memory_in_a_file, fill_the_disk),
+    *(keep_memory_in_a_file, fill_the_disk),
     *(change_its_own_files, take_other_cores, leave_its_process_group),
 ]

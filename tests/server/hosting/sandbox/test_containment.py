@@ -72,10 +72,10 @@ async def test_a_bots_token_opens_its_one_stream_and_nothing_else(store, start_n
 
 @pytest.mark.slow
 async def test_hogs_are_contained_and_the_other_games_finish(store, start_node):
-    ladder = await quick_ladder(store, clock=(1, 0), games_per_owner=4)
+    ladder = await quick_ladder(store, clock=(1, 2), games_per_owner=4)
     hogs = {
         "spinner": ("end = time.time() + 60\n    while time.time() < end: pass", "no answer within the allowance"),
-        "glutton": ("self.kept = [bytes(100 << 20) for _ in range(20)]", "MemoryError"),
+        "glutton": ("self.kept = [b'x' * (100 << 20) for _ in range(20)]", "MiB of memory"),
         "litterer": ("[open(f'/tmp/{n}', 'w').close() for n in range(3000)]", "limit of 1,000 files in /tmp"),
         "flooder": ("view.tricks or print(('x' * 999 + '\\n') * 300)", "is not kept"),
     }

@@ -1,0 +1,31 @@
+"""This module turns a command's BOT argument into a bot that is ready to be started."""
+
+from pathlib import Path
+
+from hearts_arena.loading.source import BotSource, find_bot
+from hearts_server.cli.support import output
+from hearts_server.core.wording import shell_words
+
+
+def named_bot(argument: str, command: str) -> BotSource:
+    """This function finds a bot, and says so if the argument of `hearts COMMAND` may not mean what was intended."""
+    source = find_bot(argument)
+    if source.script is not None and source.script.name.lower() == "bot.py" and not source.whole_folder:
+        location, mark, params = argument.partition("?")
+        folder = shell_words(f"{Path(location).parent}{mark}{params}")
+        output.note(
+            f'Note: {location} on its own is a bot named "bot". As a folder, it has the folder\'s name and a version '
+            f"made of all its files: hearts {command} {folder}"
+        )
+    return source
+
+
+def built_bots(arguments: list[str], command: str) -> list[BotSource]:
+    """This function finds bots, and builds those whose sources have changed. Equal arguments give the same bot."""
+    found = {argument: named_bot(argument, command) for argument in dict.fromkeys(arguments)}
+    for source in found.values():
+        if source.manifest.build:
+            from hearts_arena.local.building import build
+
+            build(source, output.note)
+    return [found[argument] for argument in arguments]
