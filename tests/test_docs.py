@@ -47,6 +47,9 @@ def test_an_example(code):
     if code.startswith("# client.py"):
         Path("bot.toml").write_text('run = ["python", "example.py"]')
         assert hearts_json("play", ".")["games"][0]["faults"] == [0] * 4
+    elif code.startswith("# lines.py"):
+        Path("bot.toml").write_text('protocol = "lines"\nrun = ["python", "example.py"]')
+        assert hearts_json("play", ".")["games"][0]["faults"] == [0] * 4
     elif "(Bot):" in code:
         assert hearts_json("play", "example.py")["games"][0]["faults"] == [0] * 4
     else:

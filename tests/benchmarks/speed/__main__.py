@@ -11,7 +11,7 @@ import subprocess
 from collections import defaultdict
 from statistics import median
 
-from tests.benchmarks.speed import crowd, local, served
+from tests.benchmarks.speed import crowd, local, own_processes, served
 from tests.releases.install import RELEASES, TODAY, install
 
 AT_LEAST, AT_MOST = (">=", operator.ge), ("<=", operator.le)
@@ -37,6 +37,15 @@ GROUPS = {
             ("hearts compare: games/s on 2 cores vs 1", "compare 2", "compare 1", AT_LEAST, 1.7),
             ("hearts --help, seconds", "help seconds", None, AT_MOST, 0.3),
             ("hearts play of one game, seconds", "play seconds", None, AT_MOST, 0.6),
+        ],
+    ),
+    "bots": (
+        [own_processes.beside_one_process],
+        [
+            ("One bot among house bots: games/s vs 0.1.0", "one bot today", "one bot 0.1.0", AT_LEAST, 0.9),
+            ("One bot in four seats", "four seats today", "four seats 0.1.0", AT_LEAST, 0.9),
+            ("Two bots in hearts compare", "two compared today", "two compared 0.1.0", AT_LEAST, 0.9),
+            ("Four different bots", "four bots today", "four bots 0.1.0", AT_LEAST, 0.1),
         ],
     ),
     "scale": (
@@ -73,11 +82,13 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.groups) - set(GROUPS):
         parser.error(f"no such group: {', '.join(unknown)}")
-    groups = [GROUPS[name] for name in options.groups or GROUPS]
+    groups = {name: GROUPS[name] for name in options.groups or GROUPS}
     if options.release:
-        compare_with_release(install(options.release), groups, options)
+        if groups.pop("bots", None) and options.groups:
+            parser.error("the group `bots` has a release as its baseline already")
+        compare_with_release(install(options.release), groups.values(), options)
     else:
-        compare_with_targets(groups, options)
+        compare_with_targets(groups.values(), options)
 
 
 def compare_with_release(release, groups, options):
