@@ -109,17 +109,24 @@ class Cluster:
         self._ladders.stop_starting_games()
         with suppress(Unavailable):
             await self.beat()
+        last_beat = self._beats + _BEATS_TO_LIVE
         while True:
             for ladder in self._ladders.live:
                 self._move_bots(ladder)
             await asyncio.sleep(_DRAIN_POLL_SECONDS)
-            if not self._referee.tables and not self._settler.waiting:
+            if not (self._referee.tables or self._settler.waiting or (self._beats < last_beat and self._may_move_soon)):
                 return
 
     async def leave(self) -> None:
         self.is_draining = self._has_left = True
         with suppress(Unavailable):
             await self._store.withdraw(self.node_id)
+
+    @property
+    def _may_move_soon(self) -> bool:
+        """A bot that is still here may be moved once a node that has only just started is heard a second time."""
+        has_other = any(node.address and not node.draining and node.id != self.node_id for node in self.nodes)
+        return has_other and any(session.online for ladder in self._ladders.live for session in _remote(ladder))
 
     def _open_nodes(self) -> list[NodeStatus]:
         """This method lists the nodes that take bots.

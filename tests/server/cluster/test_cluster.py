@@ -85,6 +85,15 @@ async def test_no_bot_is_sent_to_a_node_that_died_just_before_this_one_started(s
     assert not bot.all("move") and not bot.all("welcome")[0].fallback_addresses
 
 
+async def test_a_node_that_stops_just_after_another_has_started_sends_its_bots_there(start_node, bots):
+    async with start_node() as old:
+        bot = await bots.join_and_connect(old.grpc, "ada")
+        async with start_node() as new:
+            await old.cluster.drain()
+            await old.cluster.leave()
+            assert (await eventually(lambda: bot.all("move"), 5))[0].address == new.cluster.address
+
+
 def test_a_rolling_restart_voids_nothing(short_games, serve, processes):
     pair = [serve("--no-uploads") for _ in range(2)]
     bot = connect(processes, pair[0].grpc, "ada", "house:low", "--tables", 16)
