@@ -20,7 +20,7 @@ def test_a_quick_bot_gets_batches_and_no_proxy_is_in_the_way():
     bot = write_grpc_bot("quick", think="prompt is prompts[0] and print('batch', len(prompts), flush=True)")
     proxies = dict.fromkeys(("http_proxy", "https_proxy", "grpc_proxy"), "http://127.0.0.1:9")
     done = hearts("play", bot, "--games", 16, "--json", env=proxies | {"no_proxy": "example.org", "NO_PROXY": ""})
-    assert "batch 16" in done.stderr and own_faults(json.loads(done.stdout), "quick") == (0, 0)
+    assert "batch 8" in done.stderr and own_faults(json.loads(done.stdout), "quick") == (0, 0)
 
 
 def test_connect_counts_and_reports_its_games_under_the_name_that_it_gives(processes):

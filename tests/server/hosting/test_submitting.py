@@ -4,7 +4,7 @@ import grpc
 import pytest
 
 from hearts_arena.v1 import bots_pb2 as pb
-from hearts_server.hosting import submissions
+from hearts_server.hosting import trial
 from hearts_server.hosting.limits import HostingOptions
 from tests.support.ladders import logged, quick_ladder
 from tests.support.streams import illegal, standings
@@ -43,7 +43,7 @@ async def test_a_broken_upload_is_refused_with_its_cause_and_the_last_good_versi
 
 
 async def test_a_slow_bot_is_not_kept_waiting_for_a_whole_trial_game(store, start_node, monkeypatch):
-    monkeypatch.setattr(submissions, "THINKING_SECONDS", 0.2)
+    monkeypatch.setattr(trial, "THINKING_SECONDS", 0.2)
     await quick_ladder(store)
     async with start_node() as node:
         ada = await Author.joining(node, "ada")

@@ -1,5 +1,7 @@
 """These tests check who may call what, and what happens to a token's streams when it is revoked."""
 
+import asyncio
+
 import grpc
 import pytest
 from google.protobuf import descriptor_pool, message_factory
@@ -60,16 +62,20 @@ ACCESS = {
 async def call(address, name, token, request=None):
     """This function returns the status and the responses of any kind of RPC. On the wire they are all streams."""
     method = descriptor_pool.Default().FindMethodByName(f"hearts_arena.v1.{name.replace('/', '.')}")
-    async with grpc.aio.insecure_channel(address) as channel:
-        metadata = [("authorization", f"Bearer {token}")] if token else []
-        sent = [b"" if request is None else request.SerializeToString()]
-        stream = channel.stream_stream(f"/hearts_arena.v1.{name}")(iter(sent), metadata=metadata)
-        try:
-            return grpc.StatusCode.OK, [
-                message_factory.GetMessageClass(method.output_type).FromString(r) async for r in stream
-            ]
-        except grpc.RpcError as error:
-            return error.code(), []
+    metadata = [("authorization", f"Bearer {token}")] if token else []
+    sent = [b"" if request is None else request.SerializeToString()]
+
+    def in_a_thread():  # grpc.aio reports INTERNAL in place of a refusal that comes while it writes.
+        with grpc.insecure_channel(address) as channel:
+            stream = channel.stream_stream(f"/hearts_arena.v1.{name}")(iter(sent), metadata=metadata)
+            try:
+                return grpc.StatusCode.OK, [
+                    *map(message_factory.GetMessageClass(method.output_type).FromString, stream)
+                ]
+            except grpc.RpcError as error:
+                return error.code(), []
+
+    return await asyncio.to_thread(in_a_thread)
 
 
 async def served_rpcs(address):

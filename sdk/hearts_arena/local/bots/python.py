@@ -70,8 +70,10 @@ class PythonProcess(BotProcess):
 
     def dismiss(self, at_once: bool) -> None:
         self._pipe.close_output()
-        if at_once:
+        if at_once and self._is_ready:
             self.tree.interrupt()
+        elif at_once:  # An import would answer an interrupt with a traceback.
+            self.tree.kill()
 
     def kill(self) -> None:
         super().kill()

@@ -40,9 +40,8 @@ def test_the_learner_beats_random_and_two_checkpoints_compare_through_parameters
 @pytest.mark.slow
 def test_a_workers_failure_is_reported():
     assert "SyntaxError" in refusal("compare", write_bot("a.py", play="def"), "house:low", "--jobs", 2)
-    assert "status 7" in refusal(
-        "compare", write_bot("b.py", top="import os", play="os._exit(7)"), "house:low", "--jobs", 2
-    )
+    done = hearts("compare", write_bot("b.py", top="import os", play="os._exit(7)"), "house:low", "--jobs", 2)
+    assert "Worse" in done.stdout and "status 7" in done.stderr and "Traceback" not in done.stderr
     assert "cannot be less" in refusal("compare", "house:low", "house:low", "--max-games", 7, status=2)
 
 

@@ -23,7 +23,7 @@ def pytest_on(path):
 
 
 def test_the_bot_meets_the_very_same_view_in_the_very_same_state():
-    bot = write_bot("bot.py", **FORGETFUL)
+    bot = write_bot("forgetful.py", **FORGETFUL)
     seen = [line for line in hearts("play", bot, "--seed", 3, "--record", "games").stdout.splitlines() if "saw" in line]
     done = hearts("debug", bot, "games", "--round", 2, "--trick", 4, "--samples", 20, "--json")
     position = json.loads(done.stdout)
@@ -32,7 +32,7 @@ def test_the_bot_meets_the_very_same_view_in_the_very_same_state():
     paused = hearts(
         "debug", bot, "games", "--round", 2, "--trick", 4, "--samples", 1, "--pdb", input="p self.calls\nc\n"
     )
-    assert "bot.py" in paused.stdout and "(Pdb) 116" in paused.stdout
+    assert "forgetful.py" in paused.stdout and "(Pdb) 116" in paused.stdout
 
 
 @pytest.mark.slow
