@@ -16,6 +16,13 @@ def test_any_way_of_saving_it(tmp_path, encoding, newline):
         assert (source.name, source.manifest) == ("Zoë", Manifest("Zoë", ("node", "bot.js"), ("./bot",)))
 
 
+def test_a_line_bot_with_builds(tmp_path):
+    text = 'Protocol = "Lines"\nBUILD = ["make"]\nrun = ["bot"]\n[hosted]\nBuild = ["make", "static"]\n'
+    (tmp_path / "bot.toml").write_text(text)
+    wanted = Manifest(run=("bot",), build=("make",), hosted_build=("make", "static"), uses_lines=True)
+    assert find_bot(str(tmp_path)).manifest == wanted
+
+
 def test_windows_1252_is_read_with_a_remark(tmp_path):
     (tmp_path / "bot.toml").write_text(TEXT, encoding="cp1252")
     with pytest.warns(Remark, match="bot.toml was read as Windows-1252"):
@@ -35,8 +42,11 @@ def test_windows_1252_is_read_with_a_remark(tmp_path):
         ('hosted = ["a"]', r"\[hosted\] section"),
         ("run = " + "[" * 20_000, "not valid TOML"),
         ("#" * 70_000, "limit of 64 KiB"),
+        ('protocol = "stdio"\nrun = ["a"]', 'must be "lines" or "grpc"'),
+        ('protocol = "lines"', "a line bot needs a command"),
+        ('run = ["a"]\n[hosted]\nbuild = "make"', "`build` must be a list"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_mistake_is_named(tmp_path, text, cause):
     (tmp_path / "bot.toml").write_text(text, encoding="cp1252")

@@ -104,6 +104,13 @@ def test_a_bot_exits_in_order_though_its_thread_lives_on():
     assert Path("log").read_text() == "played saved" and not done.stderr
 
 
+def test_an_interrupt_that_comes_just_as_a_bot_exits_prints_no_traceback():
+    top = "import atexit, signal, threading\natexit.register(print, 'saved')\n"
+    members = "def game_over(self, result): threading.enumerate = lambda: signal.raise_signal(signal.SIGINT)"
+    done = hearts("play", write_bot("a.py", top=top, members=members))
+    assert "saved" in done.stdout and not done.stderr
+
+
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_nothing_outlives_a_command(processes, number):
     top = "import subprocess, time\nsubprocess.Popen(['sleep', '77'], start_new_session=True)\nprint('python is up')"

@@ -63,15 +63,14 @@ async def call(address, name, token, request=None):
     """This function returns the status and the responses of any kind of RPC. On the wire they are all streams."""
     method = descriptor_pool.Default().FindMethodByName(f"hearts_arena.v1.{name.replace('/', '.')}")
     metadata = [("authorization", f"Bearer {token}")] if token else []
+    response_class = message_factory.GetMessageClass(method.output_type)
     sent = [b"" if request is None else request.SerializeToString()]
 
     def in_a_thread():  # grpc.aio reports INTERNAL in place of a refusal that comes while it writes.
         with grpc.insecure_channel(address) as channel:
             stream = channel.stream_stream(f"/hearts_arena.v1.{name}")(iter(sent), metadata=metadata)
             try:
-                return grpc.StatusCode.OK, [
-                    *map(message_factory.GetMessageClass(method.output_type).FromString, stream)
-                ]
+                return grpc.StatusCode.OK, [*map(response_class.FromString, stream)]
             except grpc.RpcError as error:
                 return error.code(), []
 

@@ -31,6 +31,8 @@ def main(reads: int, writes: int, crash_file: int, journal_file: int) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
     faulthandler.enable(crash_file)
+    # The supervisor's interrupt may come at any moment of the exit, and is no fault of the bot's.
+    sys.excepthook = lambda kind, *more: None if kind is KeyboardInterrupt else sys.__excepthook__(kind, *more)
     supervisor = Supervisor(reads, writes)
     try:
         with suppress(EOFError, BrokenPipeError):
