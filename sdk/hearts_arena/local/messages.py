@@ -68,6 +68,12 @@ class Seated(NamedTuple):
     seed: int
 
 
+class WaitOn(NamedTuple):
+    """`WaitOn` names the core on which a process is to wait for prompts."""
+
+    core: int | None
+
+
 class Result(NamedTuple):
     game_id: str
     result: RoundResult | GameResult

@@ -44,6 +44,8 @@ class PipedPlayer:
         return self._is_broken or (self._is_ready and len(self._seats) < self._process.capacity)
 
     def sit(self, seat: Seat) -> _PipedSeat:
+        if self._is_ready:
+            self._process.wait_on(self._run.poller.core)
         self._seats[seat.table.id] = piped = _PipedSeat(self, seat, self._writer_for(seat))
         return piped
 

@@ -12,6 +12,7 @@ from hearts_arena.local.messages import Load, Ready
 from hearts_arena.local.piped import PipedPlayer
 from hearts_arena.local.plan import Contestant, PlannedGame, PlayedGame
 from hearts_arena.local.tables import BATCH_TABLES, GRPC_TABLES, Run, Watching
+from hearts_arena.processes.cores import free_core
 from hearts_arena.stopwatch import PlainStopwatch
 from hearts_arena.table.inline import InlineQueue
 from hearts_arena.table.table import Player, Table
@@ -67,6 +68,8 @@ class SharedTables:
 
     def start(self, number: int, game: PlannedGame) -> None:
         players, spectate = [self._players[position] for position in game.lineup], self._watching.spectate
+        if self._piped and self.tables == 1 and not self._run.is_parallel:  # Only one process works at a time.
+            self._run.poller.core = free_core()
         spectator = spectate(game) if spectate else None
         table = Table(game.game_id(players), self._run.terms, game.secret, players, self._finish, spectator)
         table.replayer, self._running[table] = self._watching.replayer, number

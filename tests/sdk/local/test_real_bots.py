@@ -1,7 +1,9 @@
 """A program that works when it is run alone works as a bot, in every way of playing."""
 
 import json
+import os
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -95,6 +97,14 @@ def test_a_batching_bot_gets_batches_across_a_pipe():
     )
     done = hearts("play", write_bot("a.py", members=members), write_bot("b.py"), "--games", 30, "--target", 1)
     assert max(int(line.split()[1]) for line in done.stdout.splitlines() if line.startswith("batch")) >= 5
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux binds a thread to cores")
+def test_bots_that_wait_on_one_core_may_use_them_all_when_they_think():
+    play = "print('cores', sorted(os.sched_getaffinity(0))); return view.legal[0]"
+    done = hearts("play", write_bot("a.py", play, top="import os"), write_bot("b.py"), "--target", 1)
+    seen = {line for line in done.stdout.splitlines() if line.startswith("cores")}
+    assert seen == {f"cores {sorted(os.sched_getaffinity(0))}"}
 
 
 def test_a_bot_exits_in_order_though_its_thread_lives_on():

@@ -10,6 +10,7 @@ from typing import Any
 
 from hearts_arena.local.bots.process import CHECK_SECONDS, BotProcess
 from hearts_arena.local.messages import Ended, Failed, Message, Note, Quit
+from hearts_arena.processes.cores import wait_on
 
 _HURRIED_SECONDS = 2.0
 _CHECK_MILLISECONDS = 1000 * CHECK_SECONDS
@@ -17,9 +18,13 @@ _READABLE = getattr(select, "POLLIN", 0)
 
 
 class Poller:
-    """A `Poller` gives each process's messages to its handler. After `Ended`, the process is killed and forgotten."""
+    """A `Poller` gives each process's messages to its handler. After `Ended`, the process is killed and forgotten.
+
+    If it has a `core`, it waits there.
+    """
 
     def __init__(self) -> None:
+        self.core: int | None = None
         self._poll = select.poll() if hasattr(select, "poll") else _SocketPoll()
         self._processes: dict[int, BotProcess] = {}
         self._handlers: dict[BotProcess, Callable[[Message], None]] = {}
@@ -39,7 +44,7 @@ class Poller:
 
     def wait(self) -> None:
         """This method waits a moment at most for messages, and hands them on. A user with an event loop needs none."""
-        for descriptor, _ in self._poll.poll(_CHECK_MILLISECONDS) if self._processes else ():
+        for descriptor, _ in wait_on(self.core, self._poll.poll, _CHECK_MILLISECONDS) if self._processes else ():
             process = self._processes[descriptor]
             self._hand_on(process, process.read())
         if time.monotonic() - self._checked_at >= CHECK_SECONDS:

@@ -72,6 +72,9 @@ class BotProcess(ABC):
     def dismiss(self, at_once: bool) -> None:
         """This method tells the bot that there is nothing more to do. It should end within `leaving_seconds`."""
 
+    def wait_on(self, core: int | None) -> None:  # noqa: B027 - Only a Python bot can be told.
+        """This method asks the bot to wait for its prompts on a core."""
+
     def kill(self) -> None:
         self.tree.kill()
 

@@ -12,7 +12,7 @@ from hearts_arena.driver import is_machinery
 from hearts_arena.local.bots.process import BotProcess, ended
 from hearts_arena.local.bots.seats import PythonSeatWriter
 from hearts_arena.local.inside.watchdog import HUNG_MARK
-from hearts_arena.local.messages import Ended, Events, Load, Message, Ready, pack, unpack
+from hearts_arena.local.messages import Ended, Events, Load, Message, Ready, WaitOn, pack, unpack
 from hearts_arena.processes.pipe import FrameReader, Pipe
 from hearts_arena.processes.tree import ProcessTree, handle_of
 from hearts_arena.table.table import Terms
@@ -34,6 +34,7 @@ class PythonProcess(BotProcess):
         self._crash_file = tempfile.TemporaryFile()  # noqa: SIM115 - `kill` closes these.
         self.journal_file = tempfile.TemporaryFile()  # noqa: SIM115
         self._is_ready = False
+        self._core: int | None = None
         shared = self._pipe.child_reads, self._pipe.child_writes, self._crash_file.fileno(), self.journal_file.fileno()
         # -P keeps the command's working folder out of the imports.
         command = [sys.executable, "-P", "-m", "hearts_arena.local.inside.main", *map(str, map(handle_of, shared))]
@@ -52,6 +53,11 @@ class PythonProcess(BotProcess):
 
     def tell_seats(self, items: list[Any]) -> None:
         self._pipe.write(pack(items))
+
+    def wait_on(self, core: int | None) -> None:
+        if core != self._core:
+            self._core = core
+            self.tell([WaitOn(core)])
 
     def send(self, response: bytes, clocks_started: float) -> None:
         self.tell(Events(response, clocks_started))

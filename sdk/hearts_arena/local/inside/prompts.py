@@ -7,7 +7,7 @@ from hearts_arena.client.answering import Answerer
 from hearts_arena.driver import Driver
 from hearts_arena.local.inside.supervisor import Supervisor
 from hearts_arena.local.inside.watchdog import Watchdog
-from hearts_arena.local.messages import Events, Failed, Seated
+from hearts_arena.local.messages import Events, Failed, Seated, WaitOn
 from hearts_arena.rules.transfer import ViewReceiver
 from hearts_arena.table.table import Terms
 
@@ -31,6 +31,8 @@ def answer_prompts(supervisor: Supervisor, driver: Driver, watchdog: Watchdog, o
                     answerer.ask(game_id, decision, seed, passing, views.decode(view), None)
                 elif isinstance(item, Seated):
                     seats[item.game_id] = item.seed, ViewReceiver(item.seat, terms.rules)
+                elif isinstance(item, WaitOn):
+                    supervisor.core = item.core
                 else:
                     answerer.tell(item.game_id, item.result)
                     if isinstance(item.result, GameResult):

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from hearts_arena.local.messages import Message, pack, unpack
+from hearts_arena.processes.cores import wait_on
 from hearts_arena.processes.pipe import READ_BYTES, FrameReader, write_all
 
 
@@ -14,6 +15,7 @@ class Supervisor:
     """A `Supervisor` sends and receives messages. Receiving waits, and raises `EOFError` once there are no more."""
 
     def __init__(self, reads: int, writes: int) -> None:
+        self.core: int | None = None
         self._reads, self._writes = reads, writes
         self._frames = FrameReader()
         self._received: deque[Any] = deque()
@@ -40,6 +42,6 @@ class Supervisor:
         if self._received:
             received, self._received = self._received, deque()
             return received
-        if not (data := os.read(self._reads, READ_BYTES)):
+        if not (data := wait_on(self.core, os.read, self._reads, READ_BYTES)):
             raise EOFError
         return map(unpack, self._frames.feed(data))

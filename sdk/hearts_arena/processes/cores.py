@@ -1,0 +1,41 @@
+"""This module lets processes that take turns be woken on the same core, on Linux.
+
+Linux wakes a process on an idle core if there is one. On a virtual machine that can take longer than a quick bot's
+whole decision.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+_Result = TypeVar("_Result")
+_CORE_FIELD = 36  # This is the place of `processor` in /proc's `stat`, counted from after the command's name.
+
+
+def free_core() -> int | None:
+    """This function returns the core on which the system chooses to wake this thread, or None if it cannot be bound."""
+    if sys.platform != "linux" or not hasattr(os, "sched_getaffinity"):
+        return None
+    try:
+        os.sched_setaffinity(0, os.sched_getaffinity(0))  # A container may forbid this.
+        time.sleep(1e-6)
+        return int(Path("/proc/thread-self/stat").read_bytes().rpartition(b")")[2].split()[_CORE_FIELD])
+    except OSError:
+        return None
+
+
+def wait_on(core: int | None, wait: Callable[..., _Result], *arguments: object) -> _Result:
+    """This function calls `wait` with this thread bound to a core, if it may use that one.
+
+    The binding ends with the wait, so the threads and processes that a bot starts can use every core.
+    """
+    if sys.platform != "linux" or core is None or core not in (usual := os.sched_getaffinity(0)):
+        return wait(*arguments)
+    try:
+        os.sched_setaffinity(0, (core,))
+        return wait(*arguments)
+    finally:
+        os.sched_setaffinity(0, usual)
