@@ -125,8 +125,7 @@ class RemotePlay:
 
     def _read_bot(self, is_readable: bool = True) -> None:
         try:
-            if self._process is not None:
-                self._poller.read(self._process) if is_readable else self._poller.check()
+            self._poller.read() if is_readable else self._poller.check()
         except BaseException as error:
             self._stop(error)
         if isinstance(self._process, GrpcProcess) and self._process.has_resigned:

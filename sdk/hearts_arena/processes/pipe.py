@@ -15,7 +15,7 @@ _CAN_WAIT_ON_PIPES = hasattr(os, "fork")  # Windows can wait only on sockets, an
 
 
 class Pipe:
-    """A `Pipe` is the parent's end, on which no call blocks. The child is given `child_reads` and `child_writes`.
+    """A `Pipe` is the parent's end, where no write blocks. The child is given `child_reads` and `child_writes`.
 
     The caller must call `handed_over` once the child has started.
     """

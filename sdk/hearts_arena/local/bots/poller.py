@@ -50,15 +50,15 @@ class Poller:
         if time.monotonic() - self._checked_at >= CHECK_SECONDS:
             self.check()
 
-    def read(self, process: BotProcess) -> None:
-        """This method hands on the messages of a process that is readable."""
-        self._hand_on(process, process.read())
+    def read(self) -> None:
+        """This method hands on the messages that have come. It looks anew, since `check` may just have taken them."""
+        for descriptor, _ in self._poll.poll(0) if self._processes else ():
+            process = self._processes[descriptor]
+            self._hand_on(process, process.read())
 
     def check(self) -> None:
         self._checked_at = now = time.monotonic()
-        # An answer that came while this process was busy is not late.
-        for descriptor, _ in self._poll.poll(0) if self._processes else ():
-            self.read(self._processes[descriptor])
+        self.read()  # An answer that came while this process was busy is not late.
         for process in list(self._handlers):
             self._hand_on(process, process.check(now))
 
