@@ -44,11 +44,9 @@ def test_the_tutorial_from_start_to_finish():
 )
 def test_an_example(code):
     Path("example.py").write_text(code, encoding="utf-8")
-    if code.startswith("# client.py"):
-        Path("bot.toml").write_text('run = ["python", "example.py"]')
-        assert hearts_json("play", ".")["games"][0]["faults"] == [0] * 4
-    elif code.startswith("# lines.py"):
-        Path("bot.toml").write_text('protocol = "lines"\nrun = ["python", "example.py"]')
+    if code.startswith(("# client.py", "# lines.py")):
+        protocol = 'protocol = "lines"\n' if code.startswith("# lines.py") else ""
+        Path("bot.toml").write_text(protocol + 'run = ["python", "example.py"]')
         assert hearts_json("play", ".")["games"][0]["faults"] == [0] * 4
     elif "(Bot):" in code:
         assert hearts_json("play", "example.py")["games"][0]["faults"] == [0] * 4

@@ -44,17 +44,15 @@ class Poller:
 
     def wait(self) -> None:
         """This method waits a moment at most for messages, and hands them on. A user with an event loop needs none."""
-        for descriptor, _ in wait_on(self.core, self._poll.poll, _CHECK_MILLISECONDS) if self._processes else ():
-            process = self._processes[descriptor]
-            self._hand_on(process, process.read())
+        if self._processes:
+            self._read_each(wait_on(self.core, self._poll.poll, _CHECK_MILLISECONDS))
         if time.monotonic() - self._checked_at >= CHECK_SECONDS:
             self.check()
 
     def read(self) -> None:
         """This method hands on the messages that have come. It looks anew, since `check` may just have taken them."""
-        for descriptor, _ in self._poll.poll(0) if self._processes else ():
-            process = self._processes[descriptor]
-            self._hand_on(process, process.read())
+        if self._processes:
+            self._read_each(self._poll.poll(0))
 
     def check(self) -> None:
         self._checked_at = now = time.monotonic()
@@ -76,6 +74,11 @@ class Poller:
             for process in list(self._handlers):
                 self._remove(process)
             _restore_terminal(self._terminal if at_once else None)
+
+    def _read_each(self, readable: list[tuple[int, int]]) -> None:
+        for descriptor, _ in readable:
+            process = self._processes[descriptor]
+            self._hand_on(process, process.read())
 
     def _hand_on(self, process: BotProcess, messages: list[Message]) -> None:
         handler = self._handlers[process]
