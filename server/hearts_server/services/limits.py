@@ -85,8 +85,15 @@ class AddressLimits:
         if now - self._swept > _SWEEP_SECONDS:
             self._swept = now
             self._usage = {key: each for key, each in self._usage.items() if not each.is_forgettable(now)}
-        if ":" in address:  # All of an IPv6 /64 is one household's.
-            address = str(ipaddress.ip_network(f"{address}/64", strict=False))
+        address = network_of(address)
         if address not in self._usage:
             self._usage[address] = _Usage(now)
         return self._usage[address]
+
+
+def network_of(address: str) -> str:
+    """This function returns what counts as one address. All of an IPv6 /64 is one household's."""
+    if ":" not in address:
+        return address
+    own = ipaddress.IPv6Address(address.partition("%")[0])
+    return str(own.ipv4_mapped or ipaddress.ip_network((own, 64), strict=False))

@@ -104,6 +104,7 @@ async def web_server(app: ASGIApp, listener: socket.socket, tls: Tls | None = No
         log_config=None,
         log_level="error",
         lifespan="off",
+        proxy_headers=False,  # A caller could otherwise claim any address, and so any number of shares of the site.
         ws="none",
         timeout_graceful_shutdown=1,
         ssl_certfile=tls.certificate if tls else None,

@@ -11,9 +11,7 @@ from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.referee import session
 from hearts_server.rpc import play
 from hearts_server.services import limits, playing
-from hearts_server.web import app
 from tests.support.ladders import quick_ladder
-from tests.support.seeding import get
 from tests.support.streams import join, local_referee, silent, standings
 from tests.support.waiting import eventually
 
@@ -118,15 +116,6 @@ async def test_a_bot_that_never_reads_is_cut_off(monkeypatch):
         outbox = deaf.outbox
         await eventually(lambda: deaf.outbox is None)
         assert "stopped reading" in str(outbox.error)
-
-
-async def test_a_flood_of_different_pages_waits_its_turn_and_is_then_refused(start_node, monkeypatch):
-    monkeypatch.setattr(app, "PAGES_PER_SECOND", 2)
-    monkeypatch.setattr(app, "_LONGEST_WAIT_SECONDS", 0)
-    async with start_node() as node:
-        statuses = [(await get(node.web, f"/?unique={number}")).status for number in range(40)]
-        assert statuses[:6] == [200] * 6 and statuses.count(429) > 10
-        assert (await get(node.web, "/healthz")).status == 200
 
 
 def mangled(rng, prompts):

@@ -11,7 +11,7 @@ import pytest
 
 from hearts_arena.errors import UserError
 from hearts_arena.records import SeatRecord, record_from_json
-from hearts_server.web import app, pages
+from hearts_server.web import pages, throttling
 from hearts_server.web.local import local_site
 from hearts_server.web.server import web_server
 from tests.support.commands import ROOT
@@ -139,7 +139,7 @@ async def test_a_node_open_to_a_network_gives_the_name_by_which_it_was_reached(s
 
 async def test_a_hundred_watchers_share_one_page(seeder, start_node, monkeypatch):
     made, real = [], pages.page
-    monkeypatch.setattr(app, "FRESH_SECONDS", 600)
+    monkeypatch.setattr(throttling, "FRESH_SECONDS", 600)
     monkeypatch.setattr(pages, "page", lambda *template, **values: made.append(1) or real(*template, **values))
     await seeder.finish(await seeder.table())
     async with start_node() as node:
