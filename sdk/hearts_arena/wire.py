@@ -16,7 +16,7 @@ from hearts_arena.rules.variants import Rules
 from hearts_arena.v1 import cards_pb2, referee_pb2
 
 CARDS: dict[int, Card] = {card.id + 1: card for card in DECK}
-_BITS = {number: masks.BITS[card] for number, card in CARDS.items()}
+_bit_of = {number: masks.BITS[card] for number, card in CARDS.items()}.__getitem__
 # `Rules` and its message have the same fields, which `./run generate` sees to.
 _RULE_NAMES = [field.name for field in fields(Rules)]
 _rule_values = attrgetter(*_RULE_NAMES)
@@ -68,7 +68,7 @@ def _tricks_from(messages: Iterable[cards_pb2.Trick], rules: Rules) -> tuple[Tri
 
 
 def _mask_from(numbers: Iterable[int]) -> int:
-    return sum([_BITS[number] for number in numbers])
+    return sum(map(_bit_of, numbers))
 
 
 class WireView(masks.LazyView[cards_pb2.View]):

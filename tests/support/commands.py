@@ -73,10 +73,9 @@ def is_alive(pid):
 
 
 class Running:
-    def __init__(self, arguments, logs, env):
+    def __init__(self, command, logs, env):
         self._out, self._err = logs.with_suffix(".out"), logs.with_suffix(".err")
         with self._out.open("wb") as out, self._err.open("wb") as err:
-            command = [*HEARTS, *map(str, arguments)]
             self.process = Child(command, stdout=out, stderr=err, env={**os.environ, **(env or {})})
         self.pid = self.process.pid
 
@@ -116,12 +115,14 @@ class Running:
 
 
 class Processes:
-    def __init__(self, folder):
+    def __init__(self, folder, hearts=HEARTS):
         self._folder = folder
+        self.hearts = hearts
         self._started = []
 
     def start(self, *arguments, env=None):
-        self._started.append(Running(arguments, self._folder / f"process-{len(self._started)}", env))
+        command = [*self.hearts, *map(str, arguments)]
+        self._started.append(Running(command, self._folder / f"process-{len(self._started)}", env))
         return self._started[-1]
 
     def serve(self, *arguments, port=0, **options):

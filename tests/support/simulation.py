@@ -1,20 +1,23 @@
 """This module simulates bots of known strength, which the real matchmaker seats and the real fit rates."""
 
-import heapq
 import math
 from itertools import combinations
 from random import Random
+from statistics import fmean
 
 import choix
 
-from hearts_server.core.matchmaking import Entrant, Matchmaker
+from hearts_server.core.entrants import Entrant
+from hearts_server.core.matchmaking import Matchmaker
 from hearts_server.rating.fit import RankRanges, fit
 from hearts_server.rating.results import Result, SeatResult, pairs
 from hearts_server.rating.standings import PROVISIONAL_GAMES
 from hearts_server.rating.tally import Recount, Tally
+from tests.support.matches import MadeUpLadder, thinker
 
 ELO = 400 / math.log(10)
 HOUSE = {"random": 1100.0, "low": 1330.0, "steady": 1500.0}
+MIXED_FIELD = [0.001] * 4 + [0.003] * 3 + [0.02] * 2 + [0.2] * 3  # With the network, even an instant bot takes 1 ms.
 _GAMES_PER_FIT = 100
 
 
@@ -30,27 +33,31 @@ def result_of(number, seats):
 
 
 class SimulatedLadder:
-    """`bots` are spread evenly over `spread` Elo, and play until they have had `games` each on average."""
+    """`bots` are spread evenly over `spread` Elo, and play until they have had `games` each on average.
 
-    def __init__(self, seed, games, bots=12, spread=240, players=4):
+    With `thinking`, a list of seconds for a decision, each bot gets one at random, and all play until the slowest
+    have had `games` each.
+    """
+
+    def __init__(self, seed, games, bots=12, spread=240, players=4, thinking=None):
         rng = Random(seed)
         self.truth = {f"bot{number}": 1500 + spread * (number / (bots - 1) - 0.5) for number in range(bots)}
         self.results, self._recount, self._players = [], Recount(), players
         self._strengths = {**self.truth, **HOUSE}
-        entrants = [Entrant(version, version) for version in rng.sample(sorted(self.truth), bots)]
-        matchmaker, running, now, seats_left = Matchmaker(players, list(HOUSE), "steady", rng), [], 0.0, games * bots
+        matchmaker, versions = Matchmaker(players, list(HOUSE), "steady", rng), rng.sample(sorted(self.truth), bots)
+        if thinking is None:
+            ladder, entrants = MadeUpLadder(matchmaker, rng, lambda members: 1), [Entrant(v, v) for v in versions]
+            self.slow = set(versions)
+        else:
+            ladder, entrants = MadeUpLadder(matchmaker, rng), list(map(thinker, versions, thinking))
+            self.slow = {entrant.version for entrant in entrants if entrant.thinks == max(thinking)}
         for entrant in entrants:
-            matchmaker.offer(entrant, 1, 0, now)
+            ladder.join(entrant, 8 if thinking and entrant.version in self.slow else 1)
+        seats_left = games * len(self.slow)
         while seats_left > 0:
-            for table in matchmaker.tables(now):
-                heapq.heappush(running, (now + rng.uniform(0.7, 1.3), rng.random(), table))
-            now = min(running[0][0], now + 0.1) if running else now + 0.1
-            while running and running[0][0] <= now:
-                table = heapq.heappop(running)[2]
-                self._play([getattr(seat, "version", seat) for seat in table], rng)
-                for entrant in (seat for seat in table if isinstance(seat, Entrant)):
-                    matchmaker.offer(entrant, 1, 0, now)
-                    seats_left -= 1
+            for match in ladder.step():
+                self._play([getattr(seat, "version", seat) for seat in match.seating], rng)
+                seats_left -= sum(member.version in self.slow for member in match.members)
                 if len(self.results) % _GAMES_PER_FIT == 0:
                     self._refit(entrants)
         self._refit(entrants)
@@ -68,12 +75,22 @@ class SimulatedLadder:
             totals = tally.totals.get(entrant.version)
             entrant.provisional = not totals or totals.games < PROVISIONAL_GAMES
 
-    def covered(self, against_the_field=True):
-        """This method says whether each interval holds the truth, relative to the field or else to the anchor."""
+    def errors(self, against_the_field=True):
+        """This method gives each rating's distance from the truth, relative to the field or else to the anchor."""
         totals = self._recount.tally.totals
         errors = {version: self.estimates[version].elo - self._strengths[version] for version in totals}
         field = sum(errors[v] * totals[v].seats for v in totals) / sum(each.seats for each in totals.values())
-        return [abs(errors[v] - field * against_the_field) <= self.estimates[v].margin for v in self.truth]
+        return {version: errors[version] - field * against_the_field for version in self.truth}
+
+    def covered(self, against_the_field=True, only=None):
+        """This method says whether each interval holds the truth."""
+        errors = self.errors(against_the_field)
+        return [abs(errors[version]) <= self.estimates[version].margin for version in only or errors]
+
+    def gain_from_speed(self):
+        """This method gives the Elo by which the others are overrated, compared with the slowest."""
+        errors = self.errors()
+        return fmean(errors[v] for v in errors.keys() - self.slow) - fmean(errors[v] for v in self.slow)
 
     def ranks_covered(self):
         intervals = [(elo - margin, elo + margin) for elo, margin in map(self.estimates.get, self.truth)]

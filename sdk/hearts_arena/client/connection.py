@@ -15,9 +15,9 @@ import grpc
 
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
-from hearts_arena.protocol.replies import Reply, add_answer
+from hearts_arena.protocol.answers import as_request
+from hearts_arena.protocol.replies import Reply
 from hearts_arena.v1 import referee_pb2 as pb
-from hearts_arena.v1.referee_pb2_grpc import RefereeServiceStub
 
 FIRST_CONTACT_SECONDS = 4.0  # Lets a bot and its referee be started together.
 GRACE_SECONDS = 30.0  # How long the referee keeps a lost seat, and so how long a leaving bot tries to get back.
@@ -27,6 +27,7 @@ _MISSED_HEARTBEATS = 3
 _SAME_NODE_SECONDS = 2.0  # How long a node that has our games gets to come back, as through a proxy that reloads.
 _PROBE_SECONDS = 1.0
 _PROBED_AT_ONCE = 4
+_PLAY = f"/{pb.DESCRIPTOR.services_by_name['RefereeService'].full_name}/Play"
 _WORTH_RETRYING = (
     grpc.StatusCode.UNAVAILABLE,
     grpc.StatusCode.CANCELLED,
@@ -39,7 +40,8 @@ _WORTH_RETRYING = (
 class Connection:
     """A `Connection` is the network's side of a bot.
 
-    It calls `on_response` with all that the referee says, and `on_lost` with the cause each time that it dials again.
+    It calls `on_response` with each encoded `PlayResponse`, and must then be given to `note` each event of it that is
+    no prompt. It calls `on_lost` with the cause each time that it dials again.
     """
 
     def __init__(
@@ -47,7 +49,7 @@ class Connection:
         endpoint: Endpoint,
         hello: pb.Hello,
         awaited_games: Callable[[], Iterable[str]],
-        on_response: Callable[[pb.PlayResponse], None],
+        on_response: Callable[[bytes], None],
         on_lost: Callable[[str], None],
     ) -> None:
         self._nodes = _Nodes(endpoint)
@@ -58,16 +60,33 @@ class Connection:
         self._on_lost = on_lost
         self._capacity = 1
         self._resigning = False
-        self._answers = pb.PlayRequest()
+        self._replies: list[Reply] = []
         self._running: set[str] = set()
         self._is_welcome = False
         self._last_event_at = 0.0
         self._silence_allowed = math.inf
         self._ready = asyncio.Event()
 
-    def answer(self, reply: Reply) -> None:
-        add_answer(self._answers, reply)
+    def answer(self, replies: list[Reply]) -> None:
+        self._replies += replies
         self._ready.set()
+
+    def note(self, event: pb.Event) -> None:
+        """This method learns from an event which games are running, and where else to dial."""
+        match event.WhichOneof("kind"):
+            case "welcome":
+                self._is_welcome = True
+                self._running = set(event.welcome.game_ids)
+                self._silence_allowed = _MISSED_HEARTBEATS * event.welcome.heartbeat_seconds or math.inf
+                self._nodes.learn(event.welcome.fallback_addresses)
+            case "heartbeat" if event.heartbeat.fallback_addresses:
+                self._nodes.learn(event.heartbeat.fallback_addresses)
+            case "game_started":
+                self._running.add(event.game_started.game_id)
+            case "game_over" | "voided":
+                self._running.discard(event.game_over.game_id or event.voided.game_id)
+            case "move":
+                self._nodes.told_to_move(event.move.address)
 
     def set_capacity(self, games: int) -> None:
         """This method asks for this many games at once. 0 is final: the connection ends after the running games."""
@@ -131,8 +150,8 @@ class Connection:
         """This method returns when the referee ends the stream with OK, and raises `TimeoutError` on silence."""
         dialled = time.monotonic()
         async with endpoint.aio_channel() as channel:
-            stub: Any = RefereeServiceStub(channel)
-            call = stub.Play(metadata=endpoint.metadata)
+            # The generated stub would decode what is only to be passed on.
+            call: Any = channel.stream_stream(_PLAY)(metadata=endpoint.metadata)
             reader = asyncio.create_task(self._read(call))
             writer = asyncio.create_task(self._write(call))
             try:
@@ -152,44 +171,27 @@ class Connection:
     async def _read(self, call: Any) -> None:
         while (response := await call.read()) is not grpc.aio.EOF:
             self._last_event_at = time.monotonic()
-            for event in response.events:
-                if not event.HasField("prompt"):
-                    self._note(event)
             self._on_response(response)
-
-    def _note(self, event: pb.Event) -> None:
-        match event.WhichOneof("kind"):
-            case "welcome":
-                self._is_welcome = True
-                self._running = set(event.welcome.game_ids)
-                self._silence_allowed = _MISSED_HEARTBEATS * event.welcome.heartbeat_seconds or math.inf
-                self._nodes.learn(event.welcome.fallback_addresses)
-            case "heartbeat" if event.heartbeat.fallback_addresses:
-                self._nodes.learn(event.heartbeat.fallback_addresses)
-            case "game_started":
-                self._running.add(event.game_started.game_id)
-            case "game_over" | "voided":
-                self._running.discard(event.game_over.game_id or event.voided.game_id)
-            case "move":
-                self._nodes.told_to_move(event.move.address)
+            if self._replies:
+                await asyncio.sleep(0)  # The writer goes first, since the game waits for it.
 
     async def _write(self, call: Any) -> None:
         """This method is the stream's only writer, since overlapping writes raise. Its errors show in the reader."""
         hello = pb.PlayRequest(hello=self._hello)
         hello.hello.capacity = announced = self._capacity
         hello.hello.game_ids.extend(self._awaited_games())
-        self._answers.Clear()  # The referee asks again for those that it still needs.
-        await call.write(hello)
+        self._replies.clear()  # The referee asks again for those that it still needs.
+        await call.write(hello.SerializeToString())
         while not self._resigning:
-            if self._answers.HasField("answers"):
-                request, self._answers = self._answers, pb.PlayRequest()
-                await call.write(request)
+            if self._replies:
+                replies, self._replies = self._replies, []
+                await call.write(as_request(replies))
             if announced != self._capacity:
                 announced = self._capacity
-                await call.write(pb.PlayRequest(capacity=pb.Capacity(games=announced)))
+                await call.write(pb.PlayRequest(capacity=pb.Capacity(games=announced)).SerializeToString())
             await self._ready.wait()
             self._ready.clear()
-        await call.write(pb.PlayRequest(resign=pb.Resign()))
+        await call.write(pb.PlayRequest(resign=pb.Resign()).SerializeToString())
 
 
 class _Nodes:

@@ -7,6 +7,8 @@ from hearts_arena.client.answering import Answerer
 from hearts_arena.rules.variants import Rules
 from hearts_arena.v1 import referee_pb2 as pb
 
+_PASS = pb.DECISION_PASS
+
 
 class EventReader:
     """An `EventReader` decodes responses. It remembers each game's rules, which a round's result needs."""
@@ -19,15 +21,14 @@ class EventReader:
         """This method takes an encoded `PlayResponse`, whose clocks have run since a `time.monotonic`."""
         answerer = self._answerer
         for event in pb.PlayResponse.FromString(response).events:
-            kind = event.WhichOneof("kind")
-            if kind == "prompt":
-                prompt = event.prompt
-                if (game_id := prompt.game_id) not in self._rules:
+            prompt = event.prompt
+            if game_id := prompt.game_id:
+                if game_id not in self._rules:
                     self._rules[game_id] = wire.rules_from(prompt.view.rules)
-                view = wire.WireView(prompt.view, prompt.seconds_left if prompt.HasField("seconds_left") else math.inf)
-                passing = prompt.decision == pb.DECISION_PASS
-                answerer.ask(game_id, prompt.decision_id, prompt.seed, passing, view, clocks_started)
-            elif kind == "round_over":
+                seconds = prompt.seconds_left or (0.0 if prompt.HasField("seconds_left") else math.inf)
+                view = wire.WireView(prompt.view, seconds)
+                answerer.ask(game_id, prompt.decision_id, prompt.seed, prompt.decision == _PASS, view, clocks_started)
+            elif (kind := event.WhichOneof("kind")) == "round_over":
                 if answerer.driver.wants_round_results and (rules := self._rules.get(event.round_over.game_id)):
                     answerer.tell(event.round_over.game_id, wire.round_result_from(event.round_over, rules))
             elif kind == "fault":

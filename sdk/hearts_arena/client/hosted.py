@@ -21,7 +21,8 @@ from hearts_arena.errors import UserError
 from hearts_arena.loading.python import load_bot
 from hearts_arena.loading.source import BotSource
 from hearts_arena.processes.pipe import READ_BYTES, FrameReader, framed, write_all
-from hearts_arena.protocol.replies import Reply, add_answer
+from hearts_arena.protocol.answers import as_request
+from hearts_arena.protocol.replies import Reply
 from hearts_arena.stopwatch import PlainStopwatch
 from hearts_arena.v1 import referee_pb2 as pb
 
@@ -55,12 +56,10 @@ class _Output(io.TextIOWrapper):
 
 def _play(source: BotSource, node: int, output: _Output) -> None:
     def send(replies: list[Reply]) -> None:
-        request = pb.PlayRequest()
         for reply in replies:
-            add_answer(request, reply)
             if (mistake := reply[3]) is not None and mistake.is_illegal:
                 output.failed(reply[0], mistake.text)
-        write_all(node, framed(request.SerializeToString()))
+        write_all(node, framed(as_request(replies)))
 
     answerer = Answerer(load_bot(source), PlainStopwatch(), send, output.failed, output.enter)
     frames, events = FrameReader(), EventReader(answerer)

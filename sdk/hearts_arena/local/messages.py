@@ -79,13 +79,6 @@ class Result(NamedTuple):
     result: RoundResult | GameResult
 
 
-class Events(NamedTuple):
-    """`Events` are a server's encoded `PlayResponse`, whose clocks have run since a `time.monotonic`."""
-
-    response: bytes
-    clocks_started: float
-
-
 class Ready(NamedTuple):
     """`Ready` says that a bot has started. For a Python bot, it describes the class."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import math
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,8 +23,14 @@ from hearts_arena.local.bots.process import CHECK_SECONDS, BotProcess, Entry
 from hearts_arena.local.bots.starting import start_bot
 from hearts_arena.local.faults import FaultReporter
 from hearts_arena.local.messages import Ended, Failed, Load, Message, Note, Ready
+from hearts_arena.processes.cores import CoreBinding
 from hearts_arena.protocol.replies import Reply
 from hearts_arena.v1 import referee_pb2 as pb
+
+_PASS = pb.DECISION_PASS
+_QUICK_SECONDS = 0.0005
+_ANSWER_MILLISECONDS = 2
+_CORE_SECONDS = 0.5
 
 
 class Listener(Protocol):
@@ -44,9 +51,14 @@ class Listener(Protocol):
 
 @dataclass(slots=True)
 class _Game:
-    """A `_Game` has the latest prompt of a running game, and the bot's `answer` to it once there is one."""
+    """A `_Game` has a running game's latest decision, and the bot's `answer` to it once there is one.
 
-    prompt: pb.Prompt | None = None
+    While the decision is open, `asked_in` is the encoded response that has its prompt.
+    """
+
+    decision: int = 0
+    is_pass: bool = False
+    asked_in: bytes = b""
     answer: Reply | None = None
     rounds_told: int = 0
 
@@ -79,6 +91,9 @@ class RemotePlay:
         self._welcome: pb.Event | None = None
         self._loop = event_loop.new_loop()
         self._poller = Poller()
+        self._await_answer = partial(self._poller.read, _ANSWER_MILLISECONDS)
+        self._binding = CoreBinding()
+        self._has_one_quick_game = False
         self._process: BotProcess | None = None
         self._is_ready = self._was_asked_to_leave = False
         self._connection: Connection | None = None
@@ -108,34 +123,51 @@ class RemotePlay:
 
     async def _play(self) -> None:
         self._launch()
-        checks = asyncio.create_task(self._check_often())
+        chores = [asyncio.create_task(chore) for chore in (self._check_often(), self._share_a_core())]
         try:
             await self._connecting.wait()
             if self._connection is not None:
                 await self._connection.run()
         finally:
-            checks.cancel()
+            for chore in chores:
+                chore.cancel()
+            self._binding.release()
             if self._process is not None:
                 self._loop.remove_reader(self._process.fileno())
 
     def _launch(self) -> None:
+        self._binding.release()  # The new process would inherit it.
         self._process, self._is_ready = (process := self._start()), False
         self._poller.add(process, self._hear_bot, lambda: self._loop.remove_reader(process.fileno()))
-        self._loop.add_reader(process.fileno(), self._read_bot)
+        self._loop.add_reader(process.fileno(), self._read_bot, self._poller.read)
 
-    def _read_bot(self, is_readable: bool = True) -> None:
+    def _read_bot(self, read: Callable[[], None]) -> None:
         try:
-            self._poller.read() if is_readable else self._poller.check()
+            read()
         except BaseException as error:
             self._stop(error)
-        if isinstance(self._process, GrpcProcess) and self._process.has_resigned:
-            self._stop(None)
-        self._ask_for_games()
+        if type(self._process) is GrpcProcess:
+            if self._process.has_resigned:
+                self._stop(None)
+            self._ask_for_games()
 
     async def _check_often(self) -> None:
         while True:
-            await asyncio.sleep(CHECK_SECONDS)
-            self._read_bot(is_readable=False)
+            await asyncio.sleep(self._process.check_seconds if self._process else CHECK_SECONDS)
+            self._read_bot(self._poller.check)
+
+    async def _share_a_core(self) -> None:
+        """With one game and a quick bot, most of the time goes on waking threads that only take turns.
+
+        They then all wait on one core, and the bot's answer is waited for without a turn of the event loop.
+        """
+        while True:
+            await asyncio.sleep(_CORE_SECONDS)
+            self._has_one_quick_game = self._pacer.limit == 1 and self._pacer.cost < _QUICK_SECONDS
+            self._binding.release()
+            core = self._binding.bind() if self._has_one_quick_game and self._games else None
+            if self._is_ready and self._process is not None:
+                self._process.wait_on(core)
 
     def _leave(self) -> None:
         self._was_asked_to_leave, self._games_left = True, 0
@@ -161,7 +193,8 @@ class RemotePlay:
     def _hear_bot(self, message: Message) -> None:
         if isinstance(message, list):
             self._pass_on(message)
-        elif isinstance(message, Failed):
+            return
+        if isinstance(message, Failed):
             self._reporter.failed_in(self._hello.bot, message.game_id, message.trace)
         elif isinstance(message, Note):
             self._reporter.report(message.key, message.text)
@@ -170,6 +203,7 @@ class RemotePlay:
             self._connect() if self._connection is None else self._ask_again()
         elif isinstance(message, Ended):
             self._lose_bot(message)
+        self._ask_for_games()
 
     def _connect(self) -> None:
         endpoint = self._endpoint
@@ -184,16 +218,19 @@ class RemotePlay:
 
     def _pass_on(self, replies: list[Reply]) -> None:
         assert self._connection is not None
+        wanted = []
         for reply in replies:
             game_id, decision, _, mistake, seconds, among = reply
             game = self._games.get(game_id)
-            if game is not None and game.prompt is not None and game.prompt.decision_id == decision:
-                game.answer = reply
-                self._connection.answer(reply)
-                self._pacer.spent(seconds / among, 1, passing=game.prompt.decision == pb.DECISION_PASS)
+            if game is not None and game.asked_in and game.decision == decision:
+                game.asked_in, game.answer = b"", reply
+                wanted.append(reply)
+                self._pacer.spent(seconds / among, 1, game.is_pass)
                 if mistake is not None and mistake.is_illegal:
                     self._reporter.failed_in(self._hello.bot, game_id, mistake.text)
-        self._pacer.review()
+        self._connection.answer(wanted)
+        if self._pacer.review():
+            self._ask_for_games()
 
     def _lose_bot(self, ending: Ended) -> None:
         was_client, self._process = isinstance(self._process, GrpcProcess), None
@@ -209,44 +246,61 @@ class RemotePlay:
 
     def _ask_again(self) -> None:
         """This method gives a new process the prompts that one which hung has left."""
-        prompts = [pb.Event(prompt=game.prompt) for game in self._games.values() if game.prompt and not game.answer]
-        self._tell_bot(pb.PlayResponse(events=[self._welcome or pb.Event(), *prompts]))
+        prompts = [
+            event
+            for response in {game.asked_in for game in self._games.values()}
+            for event in pb.PlayResponse.FromString(response).events
+            if (game := self._games.get(event.prompt.game_id)) and game.asked_in == response
+        ]
+        self._tell_bot(pb.PlayResponse(events=[self._welcome or pb.Event(), *prompts]).SerializeToString())
 
     # These methods hear from the referee.
 
-    def _hear_referee(self, response: pb.PlayResponse) -> None:
-        ended_meanwhile: set[str] = set()
-        repeats = []
-        for index, event in enumerate(response.events):
-            kind = event.WhichOneof("kind")
-            if not (self._is_new_prompt(event.prompt) if kind == "prompt" else self._note(kind, event)):
+    def _hear_referee(self, response: bytes) -> None:
+        assert self._connection is not None
+        events, games = pb.PlayResponse.FromString(response).events, self._games
+        repeats, ended_meanwhile = [], None
+        for index, event in enumerate(events):
+            prompt = event.prompt
+            if game_id := prompt.game_id:
+                game = games.get(game_id) or self._begin(game_id)
+                if (decision := prompt.decision_id) > game.decision:
+                    game.decision, game.asked_in, game.answer = decision, response, None
+                    game.is_pass = prompt.decision == _PASS
+                    continue
+                # Asking the bot twice would disturb its state and its random numbers.
+                if game.answer is not None and decision == game.decision:
+                    self._connection.answer([game.answer])
                 repeats.append(index)
-            elif kind == "welcome":
-                ended_meanwhile = self._awaited.difference(event.welcome.game_ids)
+            else:
+                self._connection.note(event)
+                if not self._note(kind := event.WhichOneof("kind"), event):
+                    repeats.append(index)
+                elif kind == "welcome":
+                    ended_meanwhile = self._awaited.difference(event.welcome.game_ids)
         if repeats:
-            response = pb.PlayResponse(events=[e for index, e in enumerate(response.events) if index not in repeats])
-        # Only now, since their closing events may have followed the welcome.
-        if unheard := ended_meanwhile & self._games.keys():
+            news = [event for index, event in enumerate(events) if index not in repeats]
+            response = pb.PlayResponse(events=news).SerializeToString()
+        if ended_meanwhile:  # Only now, since their closing events may have followed the welcome.
+            response += self._give_up_on(ended_meanwhile)
+        self._tell_bot(response)
+
+    def _give_up_on(self, game_ids: set[str]) -> bytes:
+        """This method forgets games that the referee no longer has, and returns the response that tells the bot."""
+        self._awaited -= game_ids
+        if unheard := game_ids & self._games.keys():
             self._listener.lost_games(len(unheard))
         for game_id in unheard:
             del self._games[game_id]
-            response.events.add().voided.game_id = game_id
-        self._awaited -= ended_meanwhile
-        self._tell_bot(response)
+        return pb.PlayResponse(
+            events=[pb.Event(voided=pb.Voided(game_id=each)) for each in unheard]
+        ).SerializeToString()
 
-    def _tell_bot(self, response: pb.PlayResponse) -> None:
-        if self._is_ready and self._process is not None and response.events:
-            self._process.send(response.SerializeToString(), time.monotonic())
-
-    def _is_new_prompt(self, prompt: pb.Prompt) -> bool:
-        game = self._games.get(prompt.game_id) or self._begin(prompt.game_id)
-        if game.prompt is None or prompt.decision_id > game.prompt.decision_id:
-            game.prompt, game.answer = prompt, None
-            return True
-        # Asking the bot twice would disturb its state and its random numbers.
-        if game.answer is not None and self._connection is not None and prompt.decision_id == game.answer[1]:
-            self._connection.answer(game.answer)
-        return False
+    def _tell_bot(self, response: bytes) -> None:
+        if self._is_ready and self._process is not None and response:
+            self._process.send(response, time.monotonic())
+            if self._has_one_quick_game and any(game.asked_in for game in self._games.values()):
+                self._read_bot(self._await_answer)
 
     def _note(self, kind: str | None, event: pb.Event) -> bool:
         """This method keeps track of the games, and returns whether the event is new."""
@@ -263,7 +317,7 @@ class RemotePlay:
             self._pacer.set_terms(welcome.clock.allowance_seconds or None, welcome.max_capacity)
             self._ask_for_games()
         elif kind == "fault" and (game := self._games.get(event.fault.game_id)):
-            game.prompt = game.answer = None
+            game.asked_in, game.answer = b"", None
         elif kind == "game_over":
             if self._games.pop(event.game_over.game_id, None) is None:
                 return False

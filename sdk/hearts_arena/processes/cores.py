@@ -8,6 +8,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,6 +26,36 @@ def free_core() -> int | None:
         return int(Path("/proc/thread-self/stat").read_bytes().rpartition(b")")[2].split()[_CORE_FIELD])
     except OSError:
         return None
+
+
+class CoreBinding:
+    """A `CoreBinding` keeps all the threads of this process on one core, from `bind` until `release`."""
+
+    def __init__(self) -> None:
+        self._usual: set[int] | None = None
+
+    def bind(self) -> int | None:
+        """This method returns the core, or None if there can be no binding."""
+        if sys.platform == "linux" and (core := free_core()) is not None:
+            self._usual = os.sched_getaffinity(0)
+            confine(os.getpid(), {core})
+            return core
+        return None
+
+    def release(self) -> None:
+        if self._usual is not None:
+            confine(os.getpid(), self._usual)
+            self._usual = None
+
+
+def confine(pid: int, cores: set[int]) -> None:
+    """This function lets all the threads of a process run on these cores only, or raises `OSError`. It needs Linux."""
+    done: set[int] = set()  # A thread may start while the others are moved.
+    while threads := {int(task.name) for task in Path(f"/proc/{pid}/task").iterdir()} - done:
+        for thread in threads:
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(thread, cores)
+        done |= threads
 
 
 def wait_on(core: int | None, wait: Callable[..., _Result], *arguments: object) -> _Result:

@@ -1,16 +1,16 @@
 """This module turns what happens at a table into the protocol's events. Prompts are in prompts.py."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from hearts_arena import wire
 from hearts_arena.bot import GameResult, RoundResult
-from hearts_arena.protocol.prompts import trick_field
+from hearts_arena.protocol.prompts import as_response, trick_field
 from hearts_arena.records import Incident
 from hearts_arena.rules import masks
 from hearts_arena.rules.cards import Card
 from hearts_arena.rules.dealing import commitment_of
-from hearts_arena.table.table import FaultKind, Seat, Terms
+from hearts_arena.table.table import FaultKind, Seat, Table, Terms
 from hearts_arena.v1 import referee_pb2 as pb
 
 _TRICKS_TAG = pb.RoundOver.TRICKS_FIELD_NUMBER << 3 | 2
@@ -19,6 +19,12 @@ _FAULT_KINDS: dict[str, pb.FaultKind.ValueType] = {
     FaultKind.ERROR: pb.FAULT_KIND_ERROR,
     FaultKind.TIMEOUT: pb.FAULT_KIND_TIMEOUT,
 }
+_outcomes = WeakKeyDictionary[Table, tuple[int, bytes]]()  # Each table's latest round, by its number.
+
+
+def encoded(event: pb.Event) -> bytes:
+    """This function returns a `PlayResponse` of one event. Any number of those can be joined into one."""
+    return pb.PlayResponse(events=[event]).SerializeToString()
 
 
 def welcome(terms: Terms, max_capacity: int, heartbeat_seconds: float) -> pb.Event:
@@ -59,23 +65,20 @@ def refusal(answer: pb.Answer, reason: pb.RefusalReason.ValueType, message: str)
     )
 
 
-def round_over(seat: Seat, result: RoundResult) -> pb.Event:
-    tricks = _tricks(tuple(masks.leaders_and_cards(result.tricks)))
-    message = pb.RoundOver(
-        game_id=seat.table.id,
-        seat=seat.index,
-        round_number=result.round_number,
-        points=result.points,
-        totals=result.totals,
-        moon=result.moon,
-    )
-    message.MergeFromString(tricks)
-    return pb.Event(round_over=message)
+def round_over(seat: Seat, result: RoundResult) -> bytes:
+    """This function returns the event `encoded`, since most of it is the same for every seat."""
+    own = pb.RoundOver(game_id=seat.table.id, seat=seat.index).SerializeToString()
+    return as_response(pb.Event.ROUND_OVER_FIELD_NUMBER, own + _outcome(seat.table, result))
 
 
-@lru_cache(maxsize=4)  # Each seat of a table is sent the same tricks.
-def _tricks(tricks: tuple[tuple[int, tuple[Card, ...]], ...]) -> bytes:
-    return b"".join([trick_field(_TRICKS_TAG, leader, cards) for leader, cards in tricks])
+def _outcome(table: Table, result: RoundResult) -> bytes:
+    if table not in _outcomes or _outcomes[table][0] != result.round_number:
+        scores = pb.RoundOver(
+            round_number=result.round_number, points=result.points, totals=result.totals, moon=result.moon
+        )
+        tricks = [trick_field(_TRICKS_TAG, *trick) for trick in masks.leaders_and_cards(result.tricks)]
+        _outcomes[table] = result.round_number, scores.SerializeToString() + b"".join(tricks)
+    return _outcomes[table][1]
 
 
 def game_over(seat: Seat, result: GameResult) -> pb.Event:

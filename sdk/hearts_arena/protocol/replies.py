@@ -1,15 +1,12 @@
 """This module defines a bot's reply to a prompt, as it comes from the bot's process, and hands it to a table."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from hearts_arena.rules.cards import DECK
 from hearts_arena.table.table import FaultKind, Seat
 
-if TYPE_CHECKING:
-    from hearts_arena.v1.referee_pb2 import PlayRequest
-
-_card_numbered = {card.id + 1: card for card in DECK}.__getitem__
+_PLAYS = {card.id + 1: (card,) for card in DECK}
 
 
 class Mistake(NamedTuple):
@@ -27,17 +24,10 @@ how many decisions it made in that time.
 """
 
 
-def add_answer(request: "PlayRequest", reply: Reply) -> None:
-    """This function adds a reply to a request, as an `Answer`."""
-    game_id, decision_id, cards, mistake, _, _ = reply
-    error = "" if mistake is None else mistake.text.encode(errors="replace").decode()  # Protobuf takes no surrogate.
-    request.answers.answers.add(game_id=game_id, decision_id=decision_id, cards=cards, error=error)
-
-
 def submit(seat: Seat, numbers: Sequence[int], seconds: float) -> None:
     """This function answers a seat's open decision with cards that are given by their numbers in the protocol."""
     try:
-        cards = tuple(map(_card_numbered, numbers))
+        cards = _PLAYS[numbers[0]] if len(numbers) == 1 else [_PLAYS[number][0] for number in numbers]
     except KeyError as error:
         seat.table.fail(seat, FaultKind.ILLEGAL, seconds, f"{error} is no card: they go from 1 to 52")
     else:

@@ -23,6 +23,8 @@ view_of = Round._view
 """`view_of(round_, seat, time_left)` is `Round.view` with a clock."""
 turn_of: Callable[[Round], int | None] = attrgetter("_turn")
 """`turn_of(round_)` is `Round.turn`."""
+leader_and_cards: Callable[[Trick], tuple[int, tuple[Card, ...]]] = attrgetter("_leader", "_cards")
+"""`leader_and_cards(trick)` is a finished trick as plain values."""
 
 
 def set_time_left(view: View, seconds: float) -> None:
@@ -40,11 +42,18 @@ def legal_of(view: View) -> int:
     return view._legal
 
 
-def decision_of(view: View) -> tuple[int, int, int, int, tuple[Card, ...], tuple[Trick, ...], tuple[int, ...], bool]:
+def passes_in(view: View) -> tuple[int, int]:
+    """This function returns `view.passed` and `view.received` as masks."""
+    return view._passed, view._received
+
+
+def decision_of(
+    view: View,
+) -> tuple[int, int, int, int, tuple[Card, ...], tuple[Trick, ...], tuple[int, ...], bool, float]:
     """This function returns, in one call, all of a view that a new prompt may change.
 
     The values are the round's number, the hand's mask, the legal mask, the trick's leader (0 if unknown), the trick's
-    cards, the finished tricks, the points, and whether hearts are broken.
+    cards, the finished tricks, the points, whether hearts are broken, and the time left.
     """
     return (
         view._round_number,
@@ -55,6 +64,7 @@ def decision_of(view: View) -> tuple[int, int, int, int, tuple[Card, ...], tuple
         view._tricks,
         view._points,
         view._hearts_broken,
+        view._time_left,
     )
 
 
@@ -80,7 +90,7 @@ def open_trick_of(round_: Round) -> tuple[int, tuple[Card, ...], bool]:
 
 def leaders_and_cards(tricks: Iterable[Trick]) -> list[tuple[int, tuple[Card, ...]]]:
     """This function returns each finished trick as plain values, which are quick to read and to hash."""
-    return [(trick._leader or 0, trick._cards) for trick in tricks]
+    return list(map(leader_and_cards, tricks))
 
 
 class LazyView(View, Generic[_Source]):

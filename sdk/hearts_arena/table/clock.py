@@ -34,8 +34,13 @@ class RefereeClock:
         self._monotonic = monotonic
         self._ticked = monotonic()
         self._at_tick = 0.0
-        self.last_long_stall = float("-inf")
+        self._last_long_stall = float("-inf")
         self.lost = 0.0
+
+    @property
+    def last_long_stall(self) -> float:
+        """This property is when the latest long stall ended, even if no tick has come since."""
+        return self.now() if self._monotonic() - self._ticked > self._LONG_STALL else self._last_long_stall
 
     def now(self) -> float:
         return self._at_tick + min(self._monotonic() - self._ticked, self._MAX_GAP)
@@ -46,5 +51,5 @@ class RefereeClock:
         self._at_tick += min(gap, self._MAX_GAP)
         self.lost += max(0.0, gap - self._MAX_GAP)
         if gap > self._LONG_STALL:
-            self.last_long_stall = self._at_tick
+            self._last_long_stall = self._at_tick
         return self._at_tick

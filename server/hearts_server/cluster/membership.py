@@ -69,7 +69,7 @@ class Cluster:
         return [self.status(), *(node for node in self.nodes if node.id != self.node_id)]
 
     def status(self) -> NodeStatus:
-        loads = {ladder.settings.id: _load(_remote(ladder)) for ladder in self._ladders.live}
+        loads = {ladder.settings.id: _load(_remote(ladder)) for ladder in self._ladders.active}
         return NodeStatus(
             id=self.node_id,
             beat=self._beats,
@@ -97,7 +97,7 @@ class Cluster:
                 return
             with suppress(Unavailable):
                 await self.beat()
-                for ladder in self._ladders.live:
+                for ladder in self._ladders.active:
                     self._move_bots(ladder)
                 if number % _BEATS_PER_PRESENCE == 0:
                     await self._share_presence()
@@ -111,7 +111,7 @@ class Cluster:
             await self.beat()
         last_beat = self._beats + _BEATS_TO_LIVE
         while True:
-            for ladder in self._ladders.live:
+            for ladder in self._ladders.active:
                 self._move_bots(ladder)
             await asyncio.sleep(_DRAIN_POLL_SECONDS)
             if not (self._referee.tables or self._settler.waiting or (self._beats < last_beat and self._may_move_soon)):
@@ -126,7 +126,7 @@ class Cluster:
     def _may_move_soon(self) -> bool:
         """A bot that is still here may be moved once a node that has only just started is heard a second time."""
         has_other = any(node.address and not node.draining and node.id != self.node_id for node in self.nodes)
-        return has_other and any(session.online for ladder in self._ladders.live for session in _remote(ladder))
+        return has_other and any(session.online for ladder in self._ladders.active for session in _remote(ladder))
 
     def _open_nodes(self) -> list[NodeStatus]:
         """This method lists the nodes that take bots.
@@ -169,7 +169,9 @@ class Cluster:
                 session.prepare_move(address)
 
     async def _share_presence(self) -> None:
-        here = {ladder.settings.id: sorted(ladder.queue.connected_versions) for ladder in self._ladders.live}
+        for ladder_id in self._loads.keys() - {ladder.settings.id for ladder in self._ladders.active}:
+            del self._loads[ladder_id]
+        here = {ladder.settings.id: sorted(ladder.queue.connected_versions) for ladder in self._ladders.active}
         everywhere = await self._store.exchange_presence(self.node_id, here, 2 * _BEAT_SECONDS * _BEATS_PER_PRESENCE)
         for ladder in self._ladders.live:
             ladder_id = ladder.settings.id

@@ -19,7 +19,7 @@ _REFEREE_SECONDS = 35e-6  # For each decision, where many share a message.
 _TURN_SECONDS = 6e-4  # For each decision of an upload that has a turn on its core to itself.
 _STOP_SECONDS = 0.1
 _FIXED_SECONDS = 2.0
-_BUSY_SHARE = 0.85  # Of the cores' time, since an upload keeps to its core and may be waiting for another's.
+_BUSY_SHARE = 0.85  # Of the cores' time, since all the loaded uploads may be waiting for one of them.
 
 
 @dataclass(frozen=True)

@@ -257,8 +257,8 @@ async def run_all_finals(
 
     while True:
         with suppress(Unavailable):
-            for ladder in await store.ladders.all():
-                if ladder.running_finals and ladder.running_finals not in running:
+            for ladder in await store.ladders.in_finals():
+                if ladder.running_finals not in running:
                     running.add(ladder.running_finals)
                     tasks.start(take_part(ladder))
         await asyncio.sleep(_FIND_FINALS_SECONDS)

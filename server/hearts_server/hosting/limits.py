@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+USUAL_TABLES = 25  # An upload has at most this many games at once...
+MOST_TABLES = 128  # ...or this many, if it needs little memory and nobody waits for its place.
 THREADS = 64
 OPEN_FILES = 256
 SCRATCH_FILES = 1000
@@ -19,7 +21,7 @@ class HostingOptions:
     """
 
     is_wanted: bool = True
-    share: tuple[int, int] = (0, 1)  # Which of how many workers this node is. Each has cores of its own.
+    share: tuple[int, int] = (0, 1)  # Which of how many workers this node is. They share the cores and the memory.
     python: Path | None = None
     memory_bytes: int = 1 << 30
     scratch_bytes: int = 64 << 20

@@ -55,7 +55,7 @@ class PipeStream(ABC):
     async def read(self) -> pb.PlayRequest | None: ...
 
     @abstractmethod
-    async def write(self, response: pb.PlayResponse) -> None: ...
+    async def write(self, response: bytes) -> None: ...
 
 
 class FrameStream(PipeStream):
@@ -89,10 +89,10 @@ class FrameStream(PipeStream):
         except (ValueError, DecodeError):
             raise UserError("it wrote something of its own to the pipe that the SDK plays through") from None
 
-    async def write(self, response: pb.PlayResponse) -> None:
+    async def write(self, response: bytes) -> None:
         if self._writer.is_closing():
             raise ConnectionError
-        self._writer.write(framed(response.SerializeToString()))
+        self._writer.write(framed(response))
         await self._writer.drain()
 
 
@@ -135,8 +135,8 @@ class LineStream(PipeStream):
             pass
         return None if answers is None else pb.PlayRequest(answers=pb.Answers(answers=answers))
 
-    async def write(self, response: pb.PlayResponse) -> None:
-        self._dialogue.tell(response.events, time.monotonic())
+    async def write(self, response: bytes) -> None:
+        self._dialogue.tell(pb.PlayResponse.FromString(response).events, time.monotonic())
 
     def _send(self, data: bytes) -> None:
         if not self._writer.is_closing():

@@ -1,12 +1,10 @@
-"""This module starts uploads in sandboxes. Each gets a folder, a core, and one connection to the referee."""
+"""This module starts uploads in sandboxes. Each gets a folder, turns on a core, and one connection to the referee."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
-import os
 import secrets
-import sys
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext
@@ -18,13 +16,15 @@ from hearts_arena.loading.source import BotSource
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.core.errors import Forbidden, NotPossible, Unauthenticated, Unavailable
 from hearts_server.core.model import HostingStatus
-from hearts_server.hosting.cores import Core
+from hearts_server.hosting.cores import Cores
 from hearts_server.hosting.hosted_bot import HostedBot, Kind
 from hearts_server.hosting.limits import HostingOptions
 from hearts_server.hosting.output import Output
 from hearts_server.hosting.pipes import FrameStream, LineStream, PipeStream
-from hearts_server.hosting.sandbox.bubblewrap import BOT_FOLDER, SOCKET_FOLDER, Sandbox, SandboxProcess, Streams
+from hearts_server.hosting.sandbox.bubblewrap import BOT_FOLDER, SOCKET_FOLDER, Sandbox
+from hearts_server.hosting.sandbox.process import SandboxProcess, Streams
 from hearts_server.hosting.sandbox.selftest import Installed, try_sandbox
+from hearts_server.hosting.shares import share_of_this_machine
 from hearts_server.hosting.workspace import SOCKET, Workspace
 from hearts_server.referee.hosted_session import HostedSession
 from hearts_server.referee.referee import Referee
@@ -34,10 +34,6 @@ from hearts_server.system.lifetime import background
 
 _log = logging.getLogger(__name__)
 _WATCH_SECONDS = 0.025
-_FEWEST_PLACES = 6  # The largest table.
-_USUAL_PLACES = 12
-_PLACES_PER_CORE = 4
-_SHARE_OF_MEMORY = 0.75
 
 
 class SandboxPool:
@@ -52,9 +48,8 @@ class SandboxPool:
         self._referee = referee
         self._clock = clock = referee.clock
         self._workspace = workspace
-        cpus = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else [0]
-        cpus, (worker, workers) = cpus[-(options.cores or len(cpus)) :], options.share
-        self.cores = [Core(cpu, clock.now) for cpu in cpus[worker % len(cpus) :: workers]]
+        self._share = share_of_this_machine(options)
+        self.cores = Cores(self._share.cpus, clock.now)
         self.on_trial: Counter[str] = Counter()
         self.failing: set[str] = set()
         self._trouble = ""
@@ -72,16 +67,8 @@ class SandboxPool:
 
     @property
     def places(self) -> int:
-        """This is how many uploads are loaded at once, or 0 if the node hosts none.
-
-        There are enough to mix the tables and, as far as that allows, no more than fit in memory.
-        """
-        if not self.is_open or sys.platform != "linux":
-            return 0
-        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * _SHARE_OF_MEMORY
-        wanted = max(_USUAL_PLACES, _PLACES_PER_CORE * len(self.cores))
-        usual = max(_FEWEST_PLACES, min(wanted, int(memory // self.options.memory_bytes)))
-        return self.options.bots_at_once or usual
+        """This is how many uploads are loaded at once, or 0 if the node hosts none."""
+        return self._share.places if self.is_open else 0
 
     @property
     def problem(self) -> str:
@@ -90,7 +77,7 @@ class SandboxPool:
 
     @property
     def status(self) -> HostingStatus:
-        cores = len(self.cores) if self.places else 0
+        cores = len(self.cores.cpus) if self.places else 0
         return HostingStatus(cores, self.places, self._trouble, dict(self.on_trial), sorted(self.failing))
 
     def troubled(self, cause: str) -> Unavailable:
@@ -115,8 +102,7 @@ class SandboxPool:
             now = self._clock.now()
             for bot in self._bots.values():
                 bot.watch(now)
-            for core in self.cores:
-                core.review()
+            self.cores.look()
 
     @asynccontextmanager
     async def scratch_space(self) -> AsyncIterator[tuple[Path, Path]]:
@@ -142,21 +128,21 @@ class SandboxPool:
         kind, command = _command_of(source, sandbox.runtime.python)
         address, who = f"unix:{SOCKET_FOLDER}/{SOCKET}", admission.identity
         environment = source.environment(address, token, admission.max_capacity, who.bot, who.version)
-        core, output = min(self.cores, key=lambda core: core.load), Output()
+        output = Output()
         try:
             stream = _stream_for(kind, admission, output)
         except OSError as error:
             raise self.troubled(error.strerror or str(error)) from None
 
-        def launch() -> SandboxProcess:
+        def launch(cpu: int) -> SandboxProcess:
             streams = Streams(stream.stdin, stream.stdout) if stream else Streams()
-            process = sandbox.start(command, folder, environment, core.cpu, streams)
+            process = sandbox.start(command, folder, environment, cpu, streams)
             if stream is not None:
                 stream.handed_over()
             return process
 
-        self._bots[token] = bot = HostedBot(admission, kind, core, launch, self.options, output, on_change)
-        core.add(bot)
+        self._bots[token] = bot = HostedBot(admission, kind, self.cores, launch, self.options, output, on_change)
+        self.cores.add(bot)
         self._has_bots.set()
         with stream or nullcontext():
             try:
@@ -168,7 +154,7 @@ class SandboxPool:
                     finally:
                         bot.stop(None)
             finally:
-                core.remove(bot)
+                self.cores.remove(bot)
                 del self._bots[token]
                 self._admitted.discard(token)
                 if not self._bots:
@@ -212,7 +198,7 @@ class SandboxPool:
         try:
             sockets, data = self._workspace.socket_folder, self._private_file.parent
             sandbox = await asyncio.to_thread(Sandbox, self.options, sockets, data)
-            self._outcome = sandbox, await try_sandbox(sandbox, sockets, self._private_file, self.cores[0].cpu)
+            self._outcome = sandbox, await try_sandbox(sandbox, sockets, self._private_file, self.cores.cpus[0])
         except (NotPossible, OSError) as error:
             self._outcome = str(error)
             _log.warning("This node takes no uploads, and serves remote bots only: %s", error)

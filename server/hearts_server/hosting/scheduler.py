@@ -1,9 +1,9 @@
 """This module keeps a node running the uploads that most need games, under leases that all nodes respect."""
 
 import asyncio
+import math
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -11,20 +11,26 @@ from random import Random
 
 from hearts_arena.table.clock import RefereeClock
 from hearts_server.core.errors import NotPossible, Unavailable, UpgradeNeeded
-from hearts_server.core.matchmaking import TRICKLE_SECONDS
-from hearts_server.core.model import Bot, VersionKind, new_id
+from hearts_server.core.model import VersionKind, new_id
 from hearts_server.hosting.hosted_bot import HostedBot
+from hearts_server.hosting.limits import MOST_TABLES, USUAL_TABLES
 from hearts_server.hosting.pool import SandboxPool
+from hearts_server.hosting.rotation import Candidate, is_alone, newcomers, next_up
+from hearts_server.hosting.shares import FEWEST_PLACES
 from hearts_server.hosting.upload_run import MOST_GAMES_PER_RUN, UploadLoader, UploadRun
 from hearts_server.ladder.ladders import Ladders, LiveLadder
 from hearts_server.ladder.lease import LEASE_SECONDS
-from hearts_server.rating.standings import PROVISIONAL_GAMES, is_resting
+from hearts_server.rating.standings import is_resting
 from hearts_server.store.store import Store
+from hearts_server.store.uploads import Leases
 from hearts_server.system.lifetime import Background
 
-# While others wait for its place, a run ends after this many games or seconds.
-SHORT_RUN_GAMES = 25
-_SHORT_RUN_SECONDS = 30.0
+# While others wait for its place, a run lasts this long, or ten times as long as it took to start...
+SHORT_RUN_SECONDS = 10.0
+_LONGEST_SHORT_RUN_SECONDS = 30.0
+SHORT_RUN_GAMES = 25  # ...and has only this many games, if one of those has had fewer.
+_SLOW_GAME_SECONDS = 1.5  # Of its own thinking.
+_SLOW_RUN_SECONDS = 60.0
 _RETRY_SECONDS = 60.0  # A version that cannot play waits this long, so that it is not started over and over.
 _IDLE_SECONDS = 10.0
 _WAIT_FOR_OTHERS_SECONDS = 8.0
@@ -32,46 +38,20 @@ _PLAN_SECONDS = 0.5
 _FIND_LADDERS_SECONDS = 5.0
 _REFILL_SHARE = 2 / 3
 _REFILL_SECONDS = 10.0
+_PLACES_PER_SPARE = 6  # Of so many places, one is kept for newcomers.
+_SMALL_SHARE_OF_MEMORY = 0.1
+_LEAKING_SHARE_OF_MEMORY = 0.5
 _MOST_OFFERED = 2000  # Redis is offered this many versions at a time, and takes the first that no other node has.
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A candidate is a version that could be run. `idle_seconds` is the time since its last game."""
-
-    version: str
-    owner: str
-    games: int
-    idle_seconds: float
-    resting: bool
-
-
-def next_up(candidates: Sequence[Candidate], keen_owners: Collection[str], opponents: int, rng: Random) -> list[str]:
-    """This function returns the versions that should play, most urgent first.
-
-    Those with few games come first. Chance has a part, or the same few would always be run together. A resting version
-    comes when it is due its rare game, or as one of up to `opponents` for the owners whose versions are not resting.
-    """
-
-    def urgency(candidate: Candidate) -> tuple[int, float]:
-        runs = min(candidate.games, PROVISIONAL_GAMES) // SHORT_RUN_GAMES
-        return runs, -(candidate.idle_seconds + 1) * rng.random()
-
-    due: list[str] = []
-    spare: list[str] = []
-    for candidate in sorted(candidates, key=urgency):
-        if not candidate.resting or candidate.idle_seconds >= TRICKLE_SECONDS:
-            due.append(candidate.version)
-        elif len(spare) < opponents and any(owner != candidate.owner for owner in keen_owners):
-            spare.append(candidate.version)
-    return due + spare
 
 
 @dataclass
 class _Place:
-    """A place holds one run. `must_yield` is true while other uploads wait for the place."""
+    """A place holds one run. `must_yield` is true while other uploads wait for it, and the run is no newcomer's."""
 
     run: UploadRun
+    taken_at: float
+    is_slow: bool
+    is_newcomer: bool = False
     must_yield: bool = True
     is_starting: bool = True
 
@@ -99,13 +79,15 @@ class UploadScheduler:
         self._found_ladders_at = float("-inf")
         self._news = asyncio.Event()
         self._leasing = asyncio.Lock()  # This keeps a renewal from crossing a release.
-        self._is_closed = self._is_crowded = False
+        self._is_closed = self._is_crowded = self._is_urgent = False
+        self._slow_places = 0
         self._saving_since: float | None = None
         self._rng = Random()
 
     def look_at(self, ladder: LiveLadder) -> None:
         """This method notes that a ladder has an upload, which would otherwise be found a few seconds later."""
         self._places.setdefault(ladder, {})
+        ladder.stays_open = True
         self._news.set()
 
     def close(self) -> None:
@@ -120,68 +102,124 @@ class UploadScheduler:
             await self._pool.installed()
         except NotPossible:
             return
-        capacity = self._pool.places
-        while not self._is_closed:
+        while self._pool.places and not self._is_closed:
             self._news.clear()
             with suppress(Unavailable):
-                await self._find_ladders()
+                if looks_everywhere := time.monotonic() - self._found_ladders_at >= _FIND_LADDERS_SECONDS:
+                    await self._find_ladders()
+                ladders = [each for each, held in self._places.items() if looks_everywhere or held or each.is_active]
                 async with self._leasing:
-                    await self._plan(capacity)
+                    await self._plan(ladders)
             with suppress(TimeoutError):
                 async with asyncio.timeout(_PLAN_SECONDS):
                     await self._news.wait()
 
     async def _find_ladders(self) -> None:
-        if time.monotonic() - self._found_ladders_at >= _FIND_LADDERS_SECONDS:
-            for settings in await self._store.ladders.all():
-                if settings.finals is None and await self._store.uploads.has_any(settings.id):
-                    with suppress(UpgradeNeeded):  # Newer nodes run that ladder's uploads.
-                        self._places.setdefault(await self._ladders.get(settings.name), {})
-            self._found_ladders_at = time.monotonic()
+        known = {ladder.settings.id for ladder in self._places}
+        others = [each for each in await self._store.ladders.all() if each.finals is None and each.id not in known]
+        for settings in await self._store.uploads.ladders_with_any(others):
+            with suppress(UpgradeNeeded):  # Newer nodes run that ladder's uploads.
+                self.look_at(await self._ladders.get(settings.name))
+        self._found_ladders_at = time.monotonic()
 
-    async def _plan(self, capacity: int) -> None:
-        is_crowded, free = False, self._places_to_fill(capacity)
+    async def _plan(self, ladders: list[LiveLadder]) -> None:
+        is_crowded = is_urgent = False
         # Free places go to the ladder that has the fewest.
-        for ladder in sorted(self._places, key=lambda ladder: (len(self._places[ladder]), self._rng.random())):
-            places, uploads = self._places[ladder], _active_uploads(ladder)
-            wanted = self._wanted(ladder, uploads) if ladder.queue.games_to_start else []
-            if places or wanted:
-                ladder_id, held = ladder.settings.id, list(places)
-                leases = await self._store.uploads.lease(ladder_id, self._id, LEASE_SECONDS, held, wanted, free)
-                is_crowded, free = is_crowded or leases.more_are_free, free - len(leases.gained)
-                for version, place in places.items():
-                    place.run.is_wanted &= version in uploads and version not in leases.lost
-                for version in () if self._is_closed else leases.gained:
-                    directory = ladder.scoreboard.directory
-                    run = self._loader.new_run(ladder.settings, directory, version, ladder.queue.changed)
-                    places[version] = _Place(run)
-                    self._tasks.start(self._run_and_release(ladder, version))
-        for ladder, places in self._places.items():
+        ladders.sort(key=lambda ladder: (len(self._places[ladder]), self._rng.random()))
+        allowed, self._slow_places = self._places_to_fill(), sum(place.is_slow for place in self._held)
+        for ladder in ladders:
+            places, candidates = self._places[ladder], self._candidates(ladder)
+            new = newcomers(list(candidates.values()))
             for version, place in places.items():
-                place.must_yield = is_crowded or _is_resting(ladder, version)
-        self._is_crowded = is_crowded
+                place.run.is_wanted &= version in candidates
+                place.is_newcomer = version in new
+                place.is_slow |= place.must_yield and time.monotonic() - place.taken_at > _SLOW_RUN_SECONDS
+            may_start = ladder.queue.games_to_start > 0
+            if may_start and (unloaded := [version for version in new if version not in places]):
+                # A rush of uploads must leave a place for one that comes alone after it.
+                kept = self._spare_places > 1 and not is_alone(unloaded[0], candidates.values())
+                most = max(0, self._free_places - kept)
+                leases = await self._lease(ladder, candidates, unloaded, most, are_newcomers=True)
+                allowed -= len(leases.gained)
+            wanted = self._wanted(ladder, candidates) if may_start else []
+            if places or wanted:
+                leases = await self._lease(ladder, candidates, wanted, max(0, allowed), are_newcomers=False)
+                allowed -= len(leases.gained)
+                if leases.more_are_free:
+                    games = [ladder.scoreboard.totals_of(version).games for version in wanted if version not in places]
+                    is_crowded, is_urgent = True, is_urgent or min(games, default=math.inf) < SHORT_RUN_GAMES
+        for ladder in ladders:
+            for version, place in self._places[ladder].items():
+                place.must_yield = (is_crowded and not place.is_newcomer) or _is_resting(ladder, version)
+        self._is_crowded, self._is_urgent = is_crowded, is_urgent
 
-    def _places_to_fill(self, capacity: int) -> int:
-        """This method saves places up while bots queue, since a run's games are with those that start beside it."""
-        free = capacity - sum(map(len, self._places.values()))
-        if not free or not self._is_crowded or free >= capacity * _REFILL_SHARE:
+    async def _lease(
+        self, ladder: LiveLadder, candidates: dict[str, Candidate], wanted: list[str], most: int, *, are_newcomers: bool
+    ) -> Leases:
+        """This method renews the leases of a ladder's runs, and starts up to `most` of the `wanted`."""
+        places, settings = self._places[ladder], ladder.settings
+        leases = await self._store.uploads.lease(settings.id, self._id, LEASE_SECONDS, list(places), wanted, most)
+        for version in leases.lost:
+            places[version].run.is_wanted = False
+        for version in () if self._is_closed else leases.gained:
+            run = self._loader.new_run(settings, ladder.scoreboard.directory, version, ladder.queue.changed)
+            run.is_awaited = are_newcomers
+            places[version] = _Place(run, time.monotonic(), candidates[version].is_slow, are_newcomers)
+            self._tasks.start(self._run_and_release(ladder, version))
+        return leases
+
+    @property
+    def _held(self) -> list[_Place]:
+        return [place for places in self._places.values() for place in places.values()]
+
+    @property
+    def _free_places(self) -> int:
+        return self._pool.places - len(self._held)
+
+    @property
+    def _spare_places(self) -> int:
+        return max(0, min(self._pool.places // _PLACES_PER_SPARE, self._pool.places - FEWEST_PLACES))
+
+    def _places_to_fill(self) -> int:
+        """This method saves places up while runs are short, since their games are with those that start beside them."""
+        free = self._free_places - self._spare_places
+        staying = sum(place.is_slow or place.is_newcomer for place in self._held)
+        rotating = self._pool.places - self._spare_places - staying
+        if free <= 0 or not self._is_urgent or free >= rotating * _REFILL_SHARE:
             self._saving_since = None
             return free
         self._saving_since = self._saving_since or time.monotonic()
         return free if time.monotonic() - self._saving_since > _REFILL_SECONDS else 0
 
-    def _wanted(self, ladder: LiveLadder, uploads: dict[str, Bot]) -> list[str]:
-        running, directory, now = self._places[ladder].keys(), ladder.scoreboard.directory, time.time()
-        candidates = [
-            Candidate(version, bot.owner, totals.games, max(0, now - totals.last_played), _is_resting(ladder, version))
-            for version, bot in uploads.items()
-            if version not in running and (totals := ladder.scoreboard.totals_of(version))
-        ]
+    def _candidates(self, ladder: LiveLadder) -> dict[str, Candidate]:
+        """This method returns a ladder's active uploads, by version."""
+        board, now = ladder.scoreboard, time.time()
+        if not (ladder.settings.takes_uploads and board.makes_matches):
+            return {}
+        return {
+            version.id: Candidate(
+                version=version.id,
+                owner=bot.owner,
+                margin=estimate.margin if totals.games and (estimate := board.estimates.get(version.id)) else math.inf,
+                idle_seconds=max(0, now - totals.last_played),
+                age=now - version.created,
+                resting=is_resting(ladder.settings, totals.games),
+                is_slow=totals.milliseconds > 1000 * _SLOW_GAME_SECONDS * totals.games,
+            )
+            for bot in board.directory.listed
+            if (version := board.directory.versions[bot.active]).kind is VersionKind.UPLOADED
+            and (totals := board.totals_of(version.id))
+        }
+
+    def _wanted(self, ladder: LiveLadder, candidates: dict[str, Candidate]) -> list[str]:
+        running, directory = self._places[ladder].keys(), ladder.scoreboard.directory
+        waiting = [candidate for version, candidate in candidates.items() if version not in running]
         playing = (ladder.queue.connected_versions | running) & directory.versions.keys()
         keen = {directory.bots[directory.versions[each].bot].owner for each in playing if not _is_resting(ladder, each)}
         # This is two tables' worth, so that a newcomer does not meet the same three all the time.
         opponents = 2 * (ladder.settings.terms.rules.players - 1) - sum(_is_resting(ladder, each) for each in running)
-        return next_up(candidates, keen, opponents, self._rng)[:_MOST_OFFERED]
+        slow_places = self._pool.places // 2 - self._slow_places
+        return next_up(waiting, keen, opponents, slow_places, self._rng)[:_MOST_OFFERED]
 
     async def _run_and_release(self, ladder: LiveLadder, version: str) -> None:
         places, pause = self._places[ladder], 0.0
@@ -202,29 +240,39 @@ class UploadScheduler:
     async def _play_games(self, ladder: LiveLadder, place: _Place, bot: HostedBot) -> None:
         """This method lets the matchmaker give a bot games, and dismisses the bot when it has had its share."""
         run, now, place.is_starting = place.run, self._clock.now, False
-        # The first bot to be up would otherwise spend its whole run on house bots.
         deadline = now() + _WAIT_FOR_OTHERS_SECONDS
-        while any(each.is_starting for each in self._places[ladder].values()) and now() < deadline and await run.step():
+        while self._waits_for_others(ladder, place) and now() < deadline and await run.step():
             pass
         began = busy_at = now()
-        while (session := run.session) is not None:
-            games = SHORT_RUN_GAMES if place.must_yield else MOST_GAMES_PER_RUN
-            session.limit(in_all=games)
+        seconds = min(max(SHORT_RUN_SECONDS, 10 * bot.start_took), _LONGEST_SHORT_RUN_SECONDS)
+        while (session := run.session) is not None and (entrant := ladder.queue.entrant_of(session)) is not None:
+            is_short = place.must_yield and (self._is_urgent or entrant.resting)
+            games = SHORT_RUN_GAMES if is_short else MOST_GAMES_PER_RUN
             busy_at = now() if session.games else busy_at
-            is_late = place.must_yield and now() - began > _SHORT_RUN_SECONDS
-            if session.games_started >= games or is_late or now() - busy_at > _IDLE_SECONDS:
+            is_late = (place.must_yield and now() - began > seconds) or now() - busy_at > _IDLE_SECONDS
+            # A bot keeps something in memory for each game, and by now its first games have shown how much.
+            is_small = session.games_started > 2 * USUAL_TABLES and bot.memory_share < _SMALL_SHARE_OF_MEMORY
+            bot.allow_tables(MOST_TABLES if is_small and not place.must_yield else USUAL_TABLES)
+            entrant.keeps_others_out = self._is_crowded
+            entrant.is_leaving = is_late or session.games_started >= games
+            # A lent seat keeps it loaded anyway, so it goes on with other games meanwhile.
+            if entrant.lent and not entrant.resting and bot.memory_share < _LEAKING_SHARE_OF_MEMORY:
+                session.limit(in_all=max(games, session.games_started + MOST_TABLES))
+            elif entrant.is_leaving:
                 bot.dismiss()
+            else:
+                session.limit(in_all=games)
             is_running = await run.step()
             run.is_wanted &= run.admission.terms == ladder.settings.terms
             if not is_running:
                 return
+        while await run.step():  # Its stream has ended, and its process has a moment in which to show why.
+            pass
 
-
-def _active_uploads(ladder: LiveLadder) -> dict[str, Bot]:
-    directory = ladder.scoreboard.directory
-    if not (ladder.settings.takes_uploads and ladder.scoreboard.makes_matches):
-        return {}
-    return {bot.active: bot for bot in directory.listed if directory.versions[bot.active].kind is VersionKind.UPLOADED}
+    def _waits_for_others(self, ladder: LiveLadder, place: _Place) -> bool:
+        """The first bot to be up would otherwise spend a short run on house bots."""
+        is_early = any(each.is_starting for each in self._places[ladder].values())
+        return is_early and place.must_yield and not place.is_newcomer
 
 
 def _is_resting(ladder: LiveLadder, version: str) -> bool:

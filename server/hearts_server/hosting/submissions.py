@@ -46,7 +46,7 @@ class Submissions:
         self._referee = referee
         self._house = house
         self._logs = logs
-        self._trials = asyncio.Semaphore(_TRIALS_PER_CORE * len(pool.cores))
+        self._trials = asyncio.Semaphore(_TRIALS_PER_CORE * len(pool.cores.cpus))
         self._owner_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def take(self, board: Scoreboard, owner: Owner, submission: Submission) -> Entry | Refusal:

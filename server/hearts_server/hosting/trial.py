@@ -89,6 +89,7 @@ async def play_trial(
 ) -> Refusal | None:
     """This function plays one game against copies of `opponent`, and returns None if the upload passes."""
     run = UploadRun(pool, Admission(identity, terms, 1), step_seconds=_STEP_SECONDS)
+    run.is_awaited = True
     async with run.running(source) as bot:
         while not (bot.session and bot.session.online) and await run.step():
             pass

@@ -13,13 +13,13 @@ from hearts_server.core.errors import Unavailable
 from hearts_server.core.model import Directory, Ladder
 from hearts_server.hosting.advice import broken_rule
 from hearts_server.hosting.hosted_bot import HostedBot
+from hearts_server.hosting.limits import MOST_TABLES
 from hearts_server.hosting.pool import SandboxPool
 from hearts_server.ladder.bot_logs import BotLog, BotLogs
 from hearts_server.referee.hosted_session import HostedSession
 from hearts_server.referee.session import Admission, Session
 from hearts_server.store.uploads import UploadStore
 
-MOST_TABLES = 25  # An upload has at most this many games at once.
 MOST_GAMES_PER_RUN = 500  # A fresh start then frees what the bot has leaked.
 _STEP_SECONDS = 0.1
 _STEPS_PER_LOG = 10
@@ -41,7 +41,8 @@ class UploadRun:
     """A run is one life of an upload's process. Its user calls `step` in a loop for as long as the bot should play.
 
     `on_change` hears of the bot's session as a lobby would, and the bot's output goes to `log`. Clearing `is_wanted`
-    ends the run after its games. Once it `is_interrupted`, the bot is blamed for nothing.
+    ends the run after its games. Once it `is_interrupted`, the bot is blamed for nothing. One that `is_awaited` by
+    its author is quicker to start.
     """
 
     def __init__(
@@ -55,7 +56,7 @@ class UploadRun:
         self.admission = admission
         self.log = log
         self.is_wanted = True
-        self.is_interrupted = False
+        self.is_interrupted = self.is_awaited = False
         self._pool = pool
         self._on_change = on_change
         self._step_seconds = step_seconds
@@ -72,6 +73,7 @@ class UploadRun:
     async def running(self, source: BotSource) -> AsyncIterator[HostedBot]:
         """This method runs the bot until the block ends. The block begins once the bot has connected or has stopped."""
         async with self._pool.start(source, self.admission, self._on_change) as self._bot:
+            self._bot.is_awaited = self.is_awaited
             while self.session is None and await self.step():
                 pass
             yield self._bot

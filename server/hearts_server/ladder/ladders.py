@@ -1,11 +1,15 @@
 """This module keeps the ladders that are open on this node."""
 
 import asyncio
-from dataclasses import dataclass
+import itertools
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 from hearts_arena.table.clock import RefereeClock
 from hearts_arena.text import folded
-from hearts_server.core.errors import NotFound, UpgradeNeeded
+from hearts_server.core.errors import NotFound, Unavailable, UpgradeNeeded
 from hearts_server.core.model import DEFAULT_LADDER, Ladder, link_keys
 from hearts_server.ladder.admission import enter_house
 from hearts_server.ladder.bot_logs import BotLogs
@@ -17,13 +21,34 @@ from hearts_server.referee.session import Session
 from hearts_server.store.store import Store
 from hearts_server.system.lifetime import Background
 
+CLOSE_AFTER_SECONDS = 600.0
+_ACTIVE_SECONDS = 10.0
+_REFRESH_SECONDS = 0.25
+_REFRESHES_PER_IDLE_ONE = 20  # This must come round before a ladder with bots stops being active.
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(eq=False)
 class LiveLadder:
-    """A live ladder is one that this node has opened: it follows the results, and makes games of the bots here."""
+    """A live ladder is one that this node has opened: it follows the results, and makes games of the bots here.
+
+    Whoever keeps it for long must call `touch` now and then, or say that it `stays_open`.
+    """
 
     scoreboard: Scoreboard
     queue: MatchQueue
+    seating: asyncio.Task[None]
+    on_use: Callable[["LiveLadder"], None]
+    stays_open: bool = False
+    used_at: float = field(default_factory=time.monotonic)
+
+    def touch(self) -> None:
+        self.used_at = time.monotonic()
+        self.on_use(self)
+
+    @property
+    def is_active(self) -> bool:
+        """The ladder is active while it has bots here, and for a moment after it was last used."""
+        return time.monotonic() - self.used_at < _ACTIVE_SECONDS
 
     @property
     def settings(self) -> Ladder:
@@ -32,7 +57,10 @@ class LiveLadder:
 
 
 class Ladders:
-    """This registry opens each ladder when it is first asked for, and keeps it open until the node stops."""
+    """This registry opens each ladder when it is first asked for, and closes one that has long gone unused.
+
+    One call to the store finds which of them have changed, so an idle ladder has no timer of its own.
+    """
 
     def __init__(
         self, store: Store, games: RatedGames, house: HouseBots, logs: BotLogs, clock: RefereeClock, tasks: Background
@@ -46,10 +74,30 @@ class Ladders:
         self._tasks = tasks
         self._live: dict[str, LiveLadder] = {}
         self._opening = asyncio.Lock()
+        self._recent: set[LiveLadder] = set()
+        self._refreshing: set[LiveLadder] = set()
 
     @property
     def live(self) -> list[LiveLadder]:
         return list(self._live.values())
+
+    @property
+    def active(self) -> list[LiveLadder]:
+        self._recent -= {ladder for ladder in self._recent if not ladder.is_active}
+        return list(self._recent)
+
+    async def run(self) -> None:
+        for number in itertools.count(1):
+            await asyncio.sleep(_REFRESH_SECONDS)
+            if looks_at_all := number % _REFRESHES_PER_IDLE_ONE == 0:
+                self._close_unused()
+            with suppress(Unavailable):
+                ladders = self.live if looks_at_all else self.active
+                marks = await self._store.ladders.marks([ladder.settings.id for ladder in ladders])
+                for ladder, mark in zip(ladders, marks, strict=True):
+                    if ladder not in self._refreshing and ladder.scoreboard.is_behind(mark):
+                        self._refreshing.add(ladder)
+                        self._tasks.start(self._refresh(ladder, mark))
 
     async def get(self, name: str) -> LiveLadder:
         """This method returns the ladder of that name, or the default ladder for an empty name."""
@@ -61,18 +109,38 @@ class Ladders:
             async with self._opening:
                 if key not in self._live:
                     self._live[key] = await self._open(settings)
-        if problem := self._live[key].scoreboard.why_unplayable:
+        was_active = (ladder := self._live[key]).is_active
+        ladder.touch()
+        if not was_active:
+            with suppress(Unavailable):
+                await ladder.scoreboard.read()
+        if problem := ladder.scoreboard.why_unplayable:
             raise UpgradeNeeded(problem)
-        return self._live[key]
+        return ladder
 
     def session_changed(self, session: Session) -> None:
-        self._live[folded(session.admission.ladder)].queue.changed(session)
+        ladder = self._live[folded(session.admission.ladder)]
+        ladder.touch()
+        ladder.queue.changed(session)
 
     def stop_starting_games(self) -> None:
         """This method starts no more games on any ladder. A bot that has some can still resume them."""
         self.is_stopping = True
         for ladder in self.live:
             ladder.queue.games_to_start = 0
+
+    async def _refresh(self, ladder: LiveLadder, mark: str) -> None:
+        await ladder.scoreboard.refresh(mark)
+        self._refreshing.remove(ladder)
+
+    def _close_unused(self) -> None:
+        finals = {folded(name) for ladder in self.live if (name := ladder.settings.running_finals)}
+        for key, ladder in list(self._live.items()):
+            if ladder.queue.sessions or ladder.settings.running_finals or key in finals:
+                ladder.touch()
+            elif not ladder.stays_open and time.monotonic() - ladder.used_at > CLOSE_AFTER_SECONDS:
+                ladder.seating.cancel()
+                self._recent.discard(self._live.pop(key))
 
     async def _open(self, settings: Ladder) -> LiveLadder:
         if problem := await self._store.ladders.why_unplayable(settings.name):
@@ -84,6 +152,4 @@ class Ladders:
         queue = MatchQueue(scoreboard, self._games, self._house, self._logs, self._clock, self._tasks)
         if self.is_stopping:
             queue.games_to_start = 0
-        self._tasks.start(scoreboard.run())
-        self._tasks.start(queue.run())
-        return LiveLadder(scoreboard, queue)
+        return LiveLadder(scoreboard, queue, self._tasks.start(queue.run()), self._recent.add)

@@ -9,9 +9,11 @@ from random import Random
 from hearts_arena.table.clock import RefereeClock
 from hearts_arena.table.table import Player, Table
 from hearts_arena.v1 import referee_pb2 as pb
+from hearts_server.core.entrants import Entrant
 from hearts_server.core.errors import Unavailable, UpgradeNeeded
-from hearts_server.core.matchmaking import Entrant, Matchmaker
+from hearts_server.core.matchmaking import Matchmaker
 from hearts_server.core.model import ANCHOR, Ladder
+from hearts_server.core.pace import Pace
 from hearts_server.ladder.admission import reason_to_leave
 from hearts_server.ladder.bot_logs import BotLogs
 from hearts_server.ladder.house import HouseBots
@@ -19,7 +21,7 @@ from hearts_server.ladder.rated_games import RatedGames
 from hearts_server.ladder.scoreboard import Scoreboard
 from hearts_server.rating.standings import PROVISIONAL_GAMES, is_resting
 from hearts_server.referee.referee import longest_absence
-from hearts_server.referee.seating import Lineup, Seater, sessions_in
+from hearts_server.referee.seating import Ending, Lineup, Seater, sessions_in
 from hearts_server.referee.session import Session
 from hearts_server.store.games import FORFEITS_TO_BENCH, Settlement
 from hearts_server.system.lifetime import Background
@@ -73,6 +75,10 @@ class MatchQueue:
         """These are the versions that are connected to any node."""
         return self.connected_versions | self.versions_elsewhere
 
+    def entrant_of(self, session: Session) -> Entrant | None:
+        """This method returns None once the session has left."""
+        return self._seater.entrants.get(session)
+
     async def run(self) -> None:
         await self._seater.run()
 
@@ -83,6 +89,9 @@ class MatchQueue:
             entrant = Entrant(session.identity.version_id, owner)
             if session.admission.is_hosted:
                 entrant.game_seconds = _HOSTED_GAME_SECONDS
+                if (totals := self._board.totals_of(entrant.version)).decisions:
+                    session.pace = Pace(totals.milliseconds / 1000 / totals.decisions)
+            entrant.pace = session.pace
             self._update_rating(session, entrant)
             self._seater.add(session, entrant)
             self._owned[owner].add(session)
@@ -176,15 +185,15 @@ class MatchQueue:
             message = f"this version has had its {had:,} games at full speed, and now plays only now and then"
             session.send(pb.Event(notice=pb.Notice(message=message)))
 
-    def _start(self, lineup: Lineup) -> None:
+    def _start(self, lineup: Lineup, ending: Ending) -> None:
         directory = self._board.directory
         for session in sessions_in(lineup):  # Its owner may have taken an alias since it connected.
             if directory.revision >= session.admission.revision:
                 session.identity = directory.seat_of(session.identity.version_id)
         players = [self._house.player(directory, seat) if isinstance(seat, str) else seat for seat in lineup]
-        self._tasks.start(self._play(self._board.ladder, sessions_in(lineup), players))
+        self._tasks.start(self._play(self._board.ladder, players, ending))
 
-    async def _play(self, ladder: Ladder, sessions: list[Session], players: list[Player]) -> None:
+    async def _play(self, ladder: Ladder, players: list[Player], ending: Ending) -> None:
         started = self._clock.now()
 
         def count_game(table: Table) -> None:
@@ -192,9 +201,7 @@ class MatchQueue:
 
         def note_length(table: Table) -> None:
             # Seats wait for a better table as long as games take, which a rare absence says nothing about.
-            seconds = self._clock.now() - started - longest_absence(table)
-            for session in sessions:
-                self._seater.game_took(session, seconds)
+            ending(self._clock.now() - started - longest_absence(table))
 
         def bench_offenders(settlement: Settlement) -> None:
             for player, seconds in zip(players, settlement.benched_for, strict=True):
@@ -202,7 +209,7 @@ class MatchQueue:
                     self.bench(player.identity.version_id, seconds)
                     self._logs.of(player.admission).add_fault("", f"Benched: {_bench_text(seconds)}.")
 
-        await self._games.start(
+        has_started = await self._games.start(
             ladder,
             players,
             is_wanted=lambda: self._makes_matches,
@@ -210,6 +217,8 @@ class MatchQueue:
             on_end=note_length,
             on_rated=bench_offenders,
         )
+        if not has_started:
+            ending(None)
 
 
 def _bench_text(seconds: float) -> str:

@@ -17,7 +17,6 @@ from hearts_server.store.ratings import Milestone
 from hearts_server.store.store import Store
 
 RESULTS_PER_READ = 500
-_REFRESH_SECONDS = 0.25
 _GAMES_PER_CHECKPOINT = 5000
 _PAIRS_PER_GAME_SAVED = 10  # A large tally is saved less often, so that its cost per game stays the same.
 _FIT_WAIT_SECONDS = 0.1  # A slower fit is published when it is done, and the game counts do not wait for it.
@@ -34,7 +33,7 @@ class _LogRewound(Unavailable):
 
 
 class Scoreboard:
-    """A scoreboard is this node's view of one ladder, which it reads from the store four times a second.
+    """A scoreboard is this node's view of one ladder. Its owner calls `refresh` whenever it `is_behind`.
 
     `on_news` is called whenever the settings, the directory, the tally or the estimates have changed.
     """
@@ -49,7 +48,7 @@ class Scoreboard:
         self._store = store
         self._noted_levels: dict[str, int] = {}
         self._standings: Standings | None = None
-        self._rebuild = ""
+        self._rebuild = self._mark = ""
         self._checkpointed = 0
         self._dropped = 0
         self._fitted: tuple[int, int] | None = None
@@ -101,17 +100,22 @@ class Scoreboard:
             await asyncio.shield(self._fitting)  # A caller may be cancelled, and the fit is not its own.
         await self._fit()
 
-    async def run(self) -> None:
-        while True:
-            await asyncio.sleep(_REFRESH_SECONDS)
-            with suppress(Unavailable):
-                await self.read()
-                await self._tidy()
-            if self._fitting is None and time.monotonic() >= self._rest_until:
-                self._fitting = asyncio.create_task(self._fit())
-            if self._fitting is not None and (await asyncio.wait([self._fitting], timeout=_FIT_WAIT_SECONDS))[0]:
-                self._fitting.result()
-                self._fitting = None
+    def is_behind(self, mark: str) -> bool:
+        """This method takes the store's mark for the ladder, and returns whether `refresh` has anything to do."""
+        is_fitted = self._fitting is None and self._fitted == (self.directory.revision, self.tally.games)
+        return mark != self._mark or not is_fitted or self._has_records_to_drop
+
+    async def refresh(self, mark: str) -> None:
+        """This method reads what is new, and starts a fit unless the last was too recent."""
+        with suppress(Unavailable):
+            await self.read()
+            await self._tidy()
+            self._mark = mark
+        if self._fitting is None and time.monotonic() >= self._rest_until:
+            self._fitting = asyncio.create_task(self._fit())
+        if self._fitting is not None and (await asyncio.wait([self._fitting], timeout=_FIT_WAIT_SECONDS))[0]:
+            self._fitting.result()
+            self._fitting = None
 
     async def read(self) -> None:
         """This method brings everything but the fit up to date."""
@@ -173,9 +177,13 @@ class Scoreboard:
         self._checkpointed = tally.games
         return tally
 
+    @property
+    def _has_records_to_drop(self) -> bool:
+        return self.tally.games - self.ladder.records_kept > self._dropped
+
     async def _tidy(self) -> None:
         # Dropping comes first, since it is what frees a Redis that is too full for any other write.
-        if self.tally.games - self.ladder.records_kept > self._dropped:
+        if self._has_records_to_drop:
             self._dropped = await self._store.history.drop_records(self.ladder)
         interval = max(_GAMES_PER_CHECKPOINT, len(self.tally.pairs.games) // _PAIRS_PER_GAME_SAVED)
         if self.tally.games - self._checkpointed >= interval:

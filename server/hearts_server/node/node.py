@@ -150,8 +150,8 @@ class Node:
     async def start_ladders(self) -> None:
         await self.store.ladders.add(Ladder(new_id(), DEFAULT_LADDER))
         await self.lease.renew()
-        for work in (self.lease.run(), self.games.run(), self.logs.run(), self.playing.expel_revoked()):
-            self._tasks.start(work)
+        for work in (self.lease.run, self.ladders.run, self.games.run, self.logs.run, self.playing.expel_revoked):
+            self._tasks.start(work())
         with suppress(UpgradeNeeded):  # The other ladders can still be served.
             await self.ladders.get(DEFAULT_LADDER)
         self._tasks.start(self.referee.run())

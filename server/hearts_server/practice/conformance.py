@@ -226,8 +226,9 @@ async def _unknown_field(referee: CheckReferee) -> None:
     referee.session.send(pb.Event(heartbeat=pb.Heartbeat.FromString(_UNKNOWN_FIELD)))
     table, _ = referee.open_table()
     if (outbox := referee.session.outbox) is not None:
-        for message in (outbox.response, outbox.response.events[-1].game_started):
-            message.MergeFromString(_UNKNOWN_FIELD)
+        response = pb.PlayResponse.FromString(outbox.parts.pop() + _UNKNOWN_FIELD)
+        response.events[0].game_started.MergeFromString(_UNKNOWN_FIELD)
+        outbox.parts.append(response.SerializeToString())
     await referee.finish(table)
 
 

@@ -16,11 +16,12 @@ from hearts_arena.records import SeatRecord
 from hearts_arena.rules.dealing import SECRET_BYTES, secret_from_seed
 from hearts_arena.table.table import Player, Table, Terms
 from hearts_arena.v1 import referee_pb2 as pb
+from hearts_server.core.entrants import Entrant
 from hearts_server.core.errors import Unavailable
-from hearts_server.core.matchmaking import Entrant, Matchmaker
+from hearts_server.core.matchmaking import Matchmaker
 from hearts_server.core.model import new_id
-from hearts_server.referee.referee import Referee, sessions_at
-from hearts_server.referee.seating import Lineup, Seater, sessions_in
+from hearts_server.referee.referee import Referee
+from hearts_server.referee.seating import Ending, Lineup, Seater, sessions_in
 from hearts_server.referee.session import Admission, Session
 from hearts_server.rpc.play import RefereeService
 from hearts_server.rpc.server import rpc_server
@@ -82,7 +83,8 @@ def run_referee(options: RefereeOptions, on_ready: Callable[[str], None], on_ove
 class OpenLobby:
     """An `OpenLobby` admits every bot and seats it.
 
-    Each connected instance counts as an owner of its own, so a bot can meet copies of itself.
+    Each connected instance counts as an owner of its own, so a bot can meet copies of itself. Speed plays no part,
+    since people come here to have their bots meet.
     """
 
     def __init__(
@@ -120,13 +122,15 @@ class OpenLobby:
             self.seater.add(session, Entrant(instance, instance))
         self.seater.update(session, session.free_seats if session.online and self._started < self._limit else None)
 
-    def _start(self, lineup: Lineup) -> None:
+    def _start(self, lineup: Lineup, ending: Ending) -> None:
         if self._started < self._limit:
-            self._open_table(lineup)
+            self._open_table(lineup, ending)
+        else:
+            ending(None)
         for session in sessions_in(lineup):
             session.release()
 
-    def _open_table(self, lineup: Lineup) -> None:
+    def _open_table(self, lineup: Lineup, ending: Ending) -> None:
         if self._seed is None:
             secret = secrets.token_bytes(SECRET_BYTES)
         else:
@@ -135,12 +139,13 @@ class OpenLobby:
         began = self._referee.clock.now()
 
         def on_over(table: Table) -> None:
-            for session in sessions_at(table).values():
-                self.seater.game_took(session, self._referee.clock.now() - began)
+            ending(self._referee.clock.now() - began)
             self._on_over(table)
 
         # The sessions are sorted, so that the seating depends on the secret and not on who connected when.
         sessions = sorted(sessions_in(lineup), key=lambda session: (session.identity.bot, session.identity.version))
         players: list[Player] = [*sessions, *[self._filler] * (len(lineup) - len(sessions))]
         game_id = PlannedGame(secret, ()).game_id(players)
-        self._referee.open_table(game_id, self._terms, secret, seated(players, secret), on_over)
+        self._referee.open_table(
+            game_id, self._terms, secret, seated(players, secret), on_over, lambda table: ending(None)
+        )

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from itertools import islice
 
 from hearts_arena.table.clock import RefereeClock
 from hearts_arena.table.table import Seat
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.core.errors import Forbidden
+from hearts_server.referee.outbox import Outbox
 from hearts_server.referee.remote_seat import RemoteSeat
-from hearts_server.referee.session import HEARTBEAT_SECONDS, Admission, Outbox, Session
+from hearts_server.referee.session import HEARTBEAT_SECONDS, Admission, Session
 
 
 class HostedSession(Session):
     """A hosted session is written nothing, and has no clock running, outside its turns.
 
-    The prompts that come between two turns make one batch, unless the bot `is_asked_one_by_one`. `on_work` is called
+    The prompts that come between two turns make a batch of up to `batch_size`. `on_work` is called
     when the bot may have come to need a turn, or to be done with one.
     """
 
@@ -26,12 +26,12 @@ class HostedSession(Session):
         super().__init__(admission, clock, on_change)
         self.on_work: Callable[[], None] = lambda: None
         self.games_started = 0
-        self.is_asked_one_by_one = False
+        self.batch_size = 1
         self._at_once = 1
         self._in_all = 0
         self._has_attached = False
-        self._held: dict[RemoteSeat, None] = {}
-        self._asked: list[RemoteSeat] = []
+        self._held: dict[RemoteSeat, float] = {}  # Each has the time since which it has waited for a turn.
+        self._asked: dict[RemoteSeat, int] = {}  # Each has its decision's id.
         self._accounted = 0.0  # How much of the open batch's time has been put down to its games.
 
     @property
@@ -42,16 +42,15 @@ class HostedSession(Session):
     @property
     def is_thinking(self) -> bool:
         """The bot is thinking while a prompt that it was given is still open."""
-        return bool(self._open_prompts)
-
-    @property
-    def _open_prompts(self) -> list[RemoteSeat]:
-        return [remote for remote in self._asked if remote.seat.is_due and remote not in self._held]
+        return bool(self._asked) and any(
+            r.seat.is_due and r.seat.decisions == asked for r, asked in self._asked.items()
+        )
 
     def needs_turn(self, now: float) -> bool:
         """The bot needs a turn for a prompt, and every few seconds to read whatever else has come."""
-        is_quiet = self.outbox is not None and now - self.outbox.written_at >= HEARTBEAT_SECONDS
-        return is_quiet or any(remote.seat.is_due for remote in self._held) or self.is_thinking
+        if self._held or self.is_thinking:
+            return True
+        return self.outbox is not None and now - self.outbox.written_at >= HEARTBEAT_SECONDS
 
     def limit(self, *, at_once: int | None = None, in_all: int | None = None) -> None:
         """This method bounds the bot's games, whatever capacity it asks for. It gets none until `in_all` is given."""
@@ -60,24 +59,30 @@ class HostedSession(Session):
             self._at_once, self._in_all = limits
             self._changed()
 
-    def begin_turn(self, now: float) -> int:
-        """This method lets the bot go on with its open prompts, or else gives it new ones, and counts the new ones."""
-        self._asked = self._open_prompts
-        self._accounted = self._accounted if self._asked else 0.0
+    def begin_turn(self, now: float) -> list[RemoteSeat]:
+        """This method lets the bot go on with its open prompts, or else gives it new ones, and returns those seats."""
+        self._drop_answered()
         for remote in self._asked:
             remote.resume(now)
-        most = 0 if self._asked else 1 if self.is_asked_one_by_one else self._at_once
-        fresh = list(islice((each for each in self._held if each.seat.is_due), most))
-        self._held = {remote: None for remote in self._held if remote.seat.is_due and remote not in fresh}
-        self._asked += fresh
+        fresh = []
+        if not self._asked:
+            self._accounted = 0.0
+            for remote in list(self._held)[: self.batch_size]:
+                self._waited_off_clock += now - self._held.pop(remote)
+                if remote.seat.is_due:
+                    self._asked[remote] = remote.seat.decisions
+                    fresh.append(remote)
         self._unwritten += fresh
         if self.outbox is not None:
             self.outbox.ready.set()
-        return len(fresh)
+        return fresh
 
     def end_turn(self, now: float) -> None:
-        self._held.update(dict.fromkeys(self._unwritten))
+        for remote in self._unwritten:
+            self._asked.pop(remote, None)
+            self._held[remote] = now
         self._unwritten.clear()
+        self._drop_answered()
         for remote in self._asked:
             remote.pause(now)
 
@@ -95,15 +100,15 @@ class HostedSession(Session):
         return outbox
 
     def receive(self, request: pb.PlayRequest) -> None:
-        now = self._clock.now()
-        waits = {remote: remote.elapsed(now) for remote in self._open_prompts}
+        self._drop_answered()
+        wait = next(iter(self._asked)).elapsed(self._clock.now()) if self._asked else 0.0
         super().receive(request)
         # The clocks of a batch run side by side, but only a share of what each shows was spent on that game.
-        answered = {remote: waits[remote] for remote in waits.keys() - self._open_prompts}
-        if answered:
-            spent, self._accounted = max(0.0, max(answered.values()) - self._accounted), max(answered.values())
-            for remote, wait in answered.items():
-                remote.seat.seconds += spent / len(answered) - wait
+        if answered := self._drop_answered():
+            spent, self._accounted = max(0.0, wait - self._accounted), wait
+            correction = spent / len(answered) - wait
+            for remote in answered:
+                remote.seat.seconds += correction
         self.on_work()
 
     def sit(self, seat: Seat) -> RemoteSeat:
@@ -111,5 +116,13 @@ class HostedSession(Session):
         return super().sit(seat)
 
     def queue_prompt(self, remote: RemoteSeat) -> None:
-        self._held[remote] = None
-        self.on_work()
+        if not self._held or remote in self._asked:
+            self.on_work()
+        self._held[remote] = self._clock.now()
+
+    def _drop_answered(self) -> list[RemoteSeat]:
+        """This method returns the seats whose prompts are no longer open, and takes them out of the batch."""
+        answered = [r for r, asked in self._asked.items() if not (r.seat.is_due and r.seat.decisions == asked)]
+        for remote in answered:
+            del self._asked[remote]
+        return answered

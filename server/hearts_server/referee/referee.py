@@ -21,13 +21,13 @@ from hearts_arena.text import MAX_NAME, checked_name
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.core.errors import OverLimit, Unavailable
 from hearts_server.referee.hosted_session import HostedSession
+from hearts_server.referee.outbox import Outbox
 from hearts_server.referee.remote_seat import RemoteSeat
-from hearts_server.referee.session import REMEMBER_SECONDS, Admission, Outbox, Session
+from hearts_server.referee.session import REMEMBER_SECONDS, Admission, Session
 
 _log = logging.getLogger(__name__)
 _CHECK_SECONDS = 0.1
 _CALLS_PER_SLICE = 500  # A few milliseconds of house bots, before the network gets its turn.
-_STALL_BLAME_SECONDS = 10.0  # A connection lost this soon after the node's own stall is put down to the stall.
 # Bots leave a stalled node for another. Their games would block its seats for the whole grace, and then be void.
 _GONE_ELSEWHERE_SECONDS = 5.0
 _Sessions = dict[tuple[str, ...], Session]
@@ -179,15 +179,12 @@ class Referee:
             if not own:
                 del self._sessions[digest]
 
-    def _left_over_stall(self, session: Session) -> bool:
-        return self.clock.last_long_stall > session.away_since - _STALL_BLAME_SECONDS
-
     def _grace_for(self, session: Session) -> float:
         grace = session.admission.grace
-        return min(grace, _GONE_ELSEWHERE_SECONDS) if self._fallbacks and self._left_over_stall(session) else grace
+        return min(grace, _GONE_ELSEWHERE_SECONDS) if self._fallbacks and session.left_over_stall else grace
 
     def _give_up_on(self, session: Session, seat: Seat) -> None:
-        if self._left_over_stall(session):
+        if session.left_over_stall:
             self.void(seat.table, "the referee stalled, and a bot lost its connection over it")
         else:
             grace = session.admission.grace

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Protocol
 
 from hearts_arena.bot import GameResult, RoundResult
 from hearts_arena.protocol import events
-from hearts_arena.protocol.prompts import PromptWriter, as_response
+from hearts_arena.protocol.prompts import PromptWriter
 from hearts_arena.protocol.replies import submit
 from hearts_arena.records import Incident
 from hearts_arena.rules.cards import Card
+from hearts_arena.rules.masks import view_of
 from hearts_arena.table.inline import FaultListener
 from hearts_arena.table.table import FaultKind, Seat
 from hearts_arena.v1 import referee_pb2 as pb
@@ -26,9 +26,11 @@ class SeatSession(Protocol):
 
     def send(self, event: pb.Event) -> None: ...
 
+    def send_encoded(self, response: bytes) -> None: ...
+
     def queue_prompt(self, remote: RemoteSeat) -> None: ...
 
-    def remember(self, game_id: str, event: pb.Event) -> None: ...
+    def remember(self, game_id: str, response: bytes) -> None: ...
 
     def conclude(self, game_id: str, event: pb.Event) -> None: ...
 
@@ -65,17 +67,19 @@ class RemoteSeat:
         """This method encodes the open decision as a `PlayResponse`, and starts its clock."""
         seat = self.seat
         self.resume(now)
-        seconds_left = None if seat.allowance == math.inf else seat.time_limit - self._used
-        return as_response(self._writer.encode(seat.view(), seat.passing), seat.decisions, seconds_left)
+        view = view_of(seat.table.round, seat.index, seat.time_limit - self._used)
+        return self._writer.encode(view, seat.passing, seat.decisions)
 
-    def answer(self, answer: pb.Answer, now: float) -> None:
-        seat = self.seat
+    def answer(self, answer: pb.Answer, now: float) -> float:
+        """This method returns the time that the decision took."""
+        seat, seconds = self.seat, self.elapsed(now)
         if answer.error:
             if self.session.fault_listener is not None:
                 self.session.fault_listener.failed(seat, answer.error[:_MAX_ERROR])
-            seat.table.fail(seat, FaultKind.ERROR, self.elapsed(now))
+            seat.table.fail(seat, FaultKind.ERROR, seconds)
         else:
-            submit(seat, answer.cards[:], self.elapsed(now))
+            submit(seat, answer.cards[:], seconds)
+        return seconds
 
     def prompted(self) -> None:
         self._used, self._running_since = 0.0, None
@@ -88,7 +92,7 @@ class RemoteSeat:
 
     def round_over(self, result: RoundResult) -> None:
         self.last_round = result
-        self.session.send(events.round_over(self.seat, result))
+        self.session.send_encoded(events.round_over(self.seat, result))
 
     def game_over(self, result: GameResult) -> None:
         assert self.last_round is not None

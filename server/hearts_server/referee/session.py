@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -15,11 +14,11 @@ from hearts_arena.table.inline import FaultListener
 from hearts_arena.table.table import FaultKind, ForfeitKind, Seat, Terms
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.core.errors import OverLimit, Replaced, Unavailable
+from hearts_server.core.pace import Pace
 from hearts_server.core.rate_limit import RateLimit
+from hearts_server.referee.outbox import Outbox
 from hearts_server.referee.remote_seat import RemoteSeat
 
-# Far above what the largest capacity can have waiting, so only a bot that never reads comes to it.
-MAX_WAITING_EVENTS = 50_000
 HEARTBEAT_SECONDS = 5.0
 GRACE_SECONDS = 30.0
 REMEMBER_SECONDS = 60.0
@@ -27,41 +26,9 @@ IDLE_MESSAGES = 1000  # Messages and answers that make no move: this many at onc
 IDLE_MESSAGES_PER_SECOND = 100  # ...and this many from then on.
 _SLOW_WRITE_SECONDS = 1.0
 _STUCK_WRITE_SECONDS = 10.0
+_STALL_BLAME_SECONDS = 10.0  # Finding that a connection is dead can take this long.
+_STALL_BACKLOG_SECONDS = 0.5  # What is read this soon after a stall may have been sent during it.
 _MOVED = "the bot has been moved to another node"
-
-
-class Outbox:
-    """An outbox gathers events until the stream's one writer is free, since overlapping writes on a stream raise."""
-
-    def __init__(self, now: float) -> None:
-        self.response = pb.PlayResponse()
-        self.ready = asyncio.Event()
-        self.closed = asyncio.Event()
-        self.error: UserError | None = None
-        self.writing = False
-        self.is_held = False  # Events then wait until something else sets `ready`.
-        self.written_at = now
-
-    @property
-    def overflowing(self) -> bool:
-        return len(self.response.events) > MAX_WAITING_EVENTS
-
-    def put(self, event: pb.Event) -> None:
-        self.response.events.append(event)
-        if not self.is_held:
-            self.ready.set()
-
-    def take(self, now: float) -> pb.PlayResponse:
-        response, self.response = self.response, pb.PlayResponse()
-        self.ready.clear()
-        self.writing, self.written_at = True, now
-        return response
-
-    def close(self, error: UserError | None) -> None:
-        """This method ends the stream after what is waiting, with `error` or else with OK."""
-        self.error = error
-        self.closed.set()
-        self.ready.set()
 
 
 @dataclass(frozen=True)
@@ -100,6 +67,10 @@ class Session:
         self.on_change = on_change
         self.capacity = 0
         self.moved_at = -math.inf
+        self.pace = Pace()
+        self.left_over_stall = False
+        self._heard_at = clock.now()
+        self._waited_off_clock = 0.0
         self._reserved = 0
         self._idle_messages = RateLimit(
             IDLE_MESSAGES + 2 * admission.max_capacity, IDLE_MESSAGES_PER_SECOND, clock.now()
@@ -142,12 +113,13 @@ class Session:
         self._count_absence(self._clock.now())
         self.outbox = outbox = Outbox(self._clock.now())
         self._sent_away, self._untold_move = False, None
-        outbox.put(self._welcome(fallbacks))
+        self._heard_at = self._clock.now()
+        self.send(self._welcome(fallbacks))
         for game_id in dict.fromkeys(hello.game_ids):
             for event in self._endings.get(game_id, (0, []))[1]:
-                outbox.put(pb.Event.FromString(event))
+                outbox.put(event)
         for remote in self.seats.values():
-            outbox.put(events.game_started(remote.seat))
+            self.send(events.game_started(remote.seat))
             if remote.last_round is not None:
                 outbox.put(events.round_over(remote.seat, remote.last_round))
         self._unwritten = [remote for remote in self.seats.values() if remote.seat.is_due]
@@ -160,29 +132,26 @@ class Session:
             outbox.close(error)
             self.outbox = None
             self.away_since = self._checked_at = now = self._clock.now()
+            self.left_over_stall = self._was_lost_in_stall(now)
             for remote in self.seats.values():
                 remote.pause(now)
             self.on_change(self)
 
-    def next_response(self, outbox: Outbox) -> pb.PlayResponse:
-        """This method returns all that is ready to be written. The clocks of its prompts start now."""
-        now = self._clock.now()
+    def next_response(self, outbox: Outbox) -> bytes:
+        """This method encodes all that is ready to be written. The clocks of its prompts start now."""
+        now, prompts = self._clock.now(), []
         if outbox is self.outbox:
             prompts = [remote.write_prompt(now) for remote in self._unwritten if remote.seat.is_due]
-            outbox.response.MergeFromString(b"".join(prompts))
             self._unwritten.clear()
-        return outbox.take(now)
+            # If its games all wait for bots like this one, then some bot has this many prompts.
+            outbox.full_batch = len(self.seats) // self.admission.terms.rules.players
+        return outbox.take(prompts, now)
 
     def receive(self, request: pb.PlayRequest) -> None:
         kind = request.WhichOneof("kind")
-        now = self._clock.now()
+        self._heard_at = now = self._clock.now()
         if answers := request.answers.answers:
-            for answer in answers:
-                remote = self.seats.get(answer.game_id)
-                if remote is not None and remote.seat.is_due and answer.decision_id == remote.seat.decisions:
-                    remote.answer(answer, now)
-                else:
-                    self._refuse(answer, remote, now)
+            self._take_answers(answers, now)
         elif kind not in ("resign", "hello"):
             self._count_idle_message(now)
         if kind == "capacity":
@@ -223,22 +192,26 @@ class Session:
         return remote
 
     def send(self, event: pb.Event) -> None:
+        self.send_encoded(events.encoded(event))
+
+    def send_encoded(self, response: bytes) -> None:
         if self.outbox is not None:
-            self.outbox.put(event)
+            self.outbox.put(response)
 
     def queue_prompt(self, remote: RemoteSeat) -> None:
-        if self.outbox is not None:
+        if (outbox := self.outbox) is not None:
             self._unwritten.append(remote)
-            self.outbox.ready.set()
+            if (count := len(self._unwritten)) == 1 or count == outbox.full_batch:
+                outbox.prompts_wait(count)
 
-    def remember(self, game_id: str, event: pb.Event) -> None:
+    def remember(self, game_id: str, response: bytes) -> None:
         """This method keeps one of a game's closing events, in case the stream turns out to have lost it."""
-        self._endings.setdefault(game_id, (self._clock.now(), []))[1].append(event.SerializeToString())
+        self._endings.setdefault(game_id, (self._clock.now(), []))[1].append(response)
 
     def conclude(self, game_id: str, event: pb.Event) -> None:
         """This method sends a game's `game_over`, `rated` or `voided`."""
-        self.remember(game_id, event)
-        self.send(event)
+        self.remember(game_id, response := events.encoded(event))
+        self.send_encoded(response)
         self.seats.pop(game_id, None)
         if not event.HasField("game_over"):
             self._unsettled.discard(game_id)
@@ -270,6 +243,7 @@ class Session:
             for remote in [remote for remote in self.seats.values() if remote.seat.is_due]:
                 seat = remote.seat
                 if seat.is_due and remote.elapsed(now) > seat.time_limit:
+                    self.pace.note(remote.elapsed(now), 1, len(self.seats))
                     seat.table.fail(seat, FaultKind.TIMEOUT, remote.elapsed(now))
 
     def check_stream(self, now: float) -> None:
@@ -279,8 +253,8 @@ class Session:
                 remote.resume(now)
         if outbox is not None and outbox.writing and now - outbox.written_at > _STUCK_WRITE_SECONDS:
             self.detach(outbox, Unavailable("the bot has stopped reading its stream"))
-        elif outbox is not None and now - outbox.written_at > HEARTBEAT_SECONDS - 1 and not outbox.response.events:
-            outbox.put(pb.Event(heartbeat=pb.Heartbeat()))
+        elif outbox is not None and now - outbox.written_at > HEARTBEAT_SECONDS - 1 and not outbox.parts:
+            self.send(pb.Event(heartbeat=pb.Heartbeat()))
         while self._endings and now - self._endings[oldest := next(iter(self._endings))][0] > REMEMBER_SECONDS:
             del self._endings[oldest]
 
@@ -291,10 +265,34 @@ class Session:
         self._count_absence(now)
         return [remote.seat for remote in self.seats.values() if remote.away_for >= grace and not remote.seat.forfeited]
 
+    def _take_answers(self, answers: Iterable[pb.Answer], now: float) -> None:
+        if self.outbox is not None:
+            self.outbox.answered()
+        seats, waited, decisions = self.seats, self._waited_off_clock, 0
+        for answer in answers:
+            remote = seats.get(answer.game_id)
+            if remote is not None and remote.seat.is_due and answer.decision_id == remote.seat.decisions:
+                waited += remote.answer(answer, now)
+                decisions += 1
+            else:
+                self._refuse(answer, remote, now)
+        if decisions:
+            self.pace.note(waited, decisions, len(seats))
+            self._waited_off_clock = 0.0
+
     def _count_absence(self, now: float) -> None:
         for remote in self.seats.values():
             remote.away_for += now - self._checked_at
         self._checked_at = now
+
+    def _was_lost_in_stall(self, now: float) -> bool:
+        """A stream that has just ended was lost in the node's own stall if nothing new has come from it since.
+
+        A later stall is never an excuse, and nor is any for an upload, whose connection no stall can break.
+        """
+        stall = self._clock.last_long_stall
+        is_soon_after = now - stall < _STALL_BLAME_SECONDS and self._heard_at - stall < _STALL_BACKLOG_SECONDS
+        return is_soon_after and not self.admission.is_hosted
 
     def _count_idle_message(self, now: float) -> None:
         if not self._idle_messages.spend(now):

@@ -7,8 +7,9 @@ from typing import Protocol
 from hearts_arena.errors import UserError
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.core.errors import Unavailable
+from hearts_server.referee.outbox import Outbox
 from hearts_server.referee.referee import Lobby, Referee
-from hearts_server.referee.session import Outbox, Session
+from hearts_server.referee.session import Session
 from hearts_server.system.lifetime import background
 
 _LAST_WRITE_SECONDS = 2.0
@@ -22,8 +23,8 @@ class Stream(Protocol):
     async def read(self) -> pb.PlayRequest | None:
         """This method returns None at the end, and raises `UserError` for what is no message."""
 
-    async def write(self, response: pb.PlayResponse) -> None:
-        """This method raises `ConnectionError` if the bot has gone."""
+    async def write(self, response: bytes) -> None:
+        """This method takes an encoded `PlayResponse`, and raises `ConnectionError` if the bot has gone."""
 
 
 async def play_over(stream: Stream, first: pb.PlayRequest | None, referee: Referee, lobby: Lobby, token: str) -> None:
@@ -60,9 +61,8 @@ async def _read(stream: Stream, referee: Referee, session: Session, outbox: Outb
 
 async def _write(stream: Stream, session: Session, outbox: Outbox) -> None:
     with suppress(ConnectionError):  # The peer has gone, which the reader finds as well.
-        while not outbox.closed.is_set() or outbox.response.events:
+        while not outbox.closed.is_set() or outbox.parts:
             await outbox.ready.wait()
-            response = session.next_response(outbox)
-            if response.events:
+            if response := session.next_response(outbox):
                 await stream.write(response)
             outbox.writing = False

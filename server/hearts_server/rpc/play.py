@@ -1,13 +1,13 @@
 """This module serves the `Play` stream of referee.proto."""
 
 import asyncio
+from typing import Any
 
 import grpc
 from google.protobuf.message import DecodeError
 
 from hearts_arena.errors import UserError
 from hearts_arena.v1 import referee_pb2 as pb
-from hearts_arena.v1.referee_pb2_grpc import add_RefereeServiceServicer_to_server
 from hearts_server.core.errors import Unavailable
 from hearts_server.referee.referee import Lobby, Referee
 from hearts_server.referee.streams import play_over
@@ -15,6 +15,7 @@ from hearts_server.rpc.calls import Context, caller_of
 
 HELLO_SECONDS = 10.0
 MAX_MESSAGE_BYTES = 4 << 20
+_SERVICE = pb.DESCRIPTOR.services_by_name["RefereeService"].full_name
 
 
 class RefereeService:
@@ -23,7 +24,9 @@ class RefereeService:
         self._lobby = lobby
 
     def add_to(self, server: grpc.aio.Server) -> None:
-        add_RefereeServiceServicer_to_server(self, server)  # type: ignore[arg-type]
+        """This method does without the generated code, whose responses would have to be decoded and encoded again."""
+        play: dict[str, Any] = {"Play": grpc.stream_stream_rpc_method_handler(self.Play, pb.PlayRequest.FromString)}
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(_SERVICE, play)])
 
     async def Play(self, requests: object, context: Context) -> None:
         await context.send_initial_metadata(())  # Some clients wait for the headers before they write.
@@ -52,7 +55,7 @@ class _GrpcStream:
             return None
         return request if isinstance(request, pb.PlayRequest) else None
 
-    async def write(self, response: pb.PlayResponse) -> None:
+    async def write(self, response: bytes) -> None:
         try:
             await self._context.write(response)
         except grpc.aio.BaseError:

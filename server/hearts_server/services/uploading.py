@@ -124,8 +124,9 @@ class Uploading:
             entry = await self._submissions.take(ladder.scoreboard, owner, submission)
         if isinstance(entry, Refusal):
             return entry
-        self._scheduler.look_at(ladder)
+        ladder = await self._ladders.get(name.ladder)  # It may have been closed during a very long upload.
         version = await self._bots.version_of(ladder.scoreboard, owner, entry.bot.name, entry.version.number)
+        self._scheduler.look_at(ladder)
         return Accepted(version, entry.is_new, ladder.settings.running_finals)
 
     async def _while_allowed(self, caller: Caller, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

@@ -10,6 +10,7 @@ from hearts_server.core.errors import NotFound, Unauthenticated
 from hearts_server.core.model import Bot, Directory, Ladder, VersionKind, link_keys
 from hearts_server.finals.progress import Progress
 from hearts_server.ladder.ladders import Ladders, LiveLadder
+from hearts_server.ladder.scoreboard import Scoreboard
 from hearts_server.rating.fit import Estimate
 from hearts_server.rating.standings import Standing, Standings, rating_of
 from hearts_server.services import Caller, reports
@@ -34,9 +35,14 @@ class WatchedLadder:
     """A watched ladder gives the public facts of one ladder. Only `Watching` makes one, for a caller who may see it."""
 
     def __init__(self, ladder: LiveLadder, store: Store) -> None:
-        self._board = ladder.scoreboard
+        self._ladder = ladder
         self._queue = ladder.queue
         self._store = store
+
+    @property
+    def _board(self) -> Scoreboard:
+        self._ladder.touch()  # A stream may watch for days.
+        return self._ladder.scoreboard
 
     @property
     def settings(self) -> Ladder:

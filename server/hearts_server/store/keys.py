@@ -4,6 +4,7 @@ The comment beside each key gives its Redis type and what it holds. "JSON" is a 
 """
 
 import re
+from functools import lru_cache
 
 from hearts_arena.errors import UserError
 
@@ -36,7 +37,7 @@ class Keys:
         self.archive_users = f"{at}archive-users"  # hash: SHA-256 of an archive -> how many versions have it
 
     def ladder(self, ladder_id: str) -> "LadderKeys":
-        return LadderKeys(f"{self.prefix}ladder:{ladder_id}:")
+        return _ladder_keys(f"{self.prefix}ladder:{ladder_id}:")
 
     def record(self, game_id: str) -> str:
         return f"{self.prefix}record:{game_id}"  # string: the record's JSON, compressed with zlib
@@ -100,3 +101,6 @@ class LadderKeys:
 
     def recent_uploads_of(self, owner_id: str) -> str:
         return f"{self.prefix}owner:{owner_id}:attempts"  # sorted set that expires: uploads, by their first second
+
+
+_ladder_keys = lru_cache(maxsize=4096)(LadderKeys)

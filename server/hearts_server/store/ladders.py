@@ -105,6 +105,11 @@ class LadderStore:
         stored = await self._db.call(self._db.redis.hvals(self._db.keys.ladders))
         return sorted(map(_ladder_from, stored), key=lambda ladder: ladder.name)
 
+    async def in_finals(self) -> list[Ladder]:
+        """This method returns the ladders whose finals are running. Every node asks each second."""
+        stored = await self._db.run("ladders_in_finals", [self._db.keys.ladders], [])
+        return [ladder for ladder in map(_ladder_from, stored) if ladder.running_finals]
+
     async def enter(
         self,
         ladder: Ladder,
@@ -170,6 +175,12 @@ class LadderStore:
     async def revision(self, ladder_id: str) -> int:
         return int(await self._db.call(self._db.redis.get(self._db.keys.ladder(ladder_id).revision)) or 0)
 
+    async def marks(self, ladder_ids: Sequence[str]) -> list[str]:
+        """This method asks after many ladders at once. A ladder's mark changes with its revision and its results."""
+        keys = [key for at in map(self._db.keys.ladder, ladder_ids) for key in (at.revision, at.results)]
+        marks: bytes = await self._db.run("ladder_marks", keys, []) if keys else b""
+        return marks.decode().splitlines()
+
     async def directory(self, ladder_id: str) -> Directory:
         db, at = self._db, self._db.keys.ladder(ladder_id)
         reads = db.redis.pipeline(transaction=True).get(at.revision).hvals(at.bots).hvals(at.versions)
@@ -187,7 +198,7 @@ class LadderStore:
         )
 
 
-@lru_cache(maxsize=2048)  # Every node reads all the ladders each second.
+@lru_cache(maxsize=2048)  # Every node reads all the ladders every few seconds.
 def _ladder_from(stored: bytes) -> Ladder:
     return codec.decode(Ladder, stored)
 

@@ -92,8 +92,9 @@ class UploadStore:
         stored = await self._db.call(self._db.redis.hgetall(self._db.keys.ladder(ladder_id).starts))
         return {version.decode(): float(seconds) for version, seconds in stored.items()}
 
-    async def has_any(self, ladder_id: str) -> bool:
-        return bool(await self._db.call(self._db.redis.exists(self._db.keys.ladder(ladder_id).uploads)))
+    async def ladders_with_any(self, ladders: Sequence[Ladder]) -> list[Ladder]:
+        keys = [self._db.keys.ladder(ladder.id).uploads for ladder in ladders]
+        return [ladders[number - 1] for number in await self._db.run("existing", keys, [])] if keys else []
 
     async def kept(self, ladder_id: str, owner_id: str) -> set[str]:
         """This method returns the owner's versions whose archives have not been dropped."""

@@ -1,6 +1,7 @@
 """This module runs a server and its background tasks until it is told to stop."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -8,6 +9,8 @@ from typing import Any, TypeVar
 
 from hearts_arena.loop import new_loop
 
+# A batch of moves makes thousands of short-lived objects. At Python's usual 700, collecting took a tenth of a node.
+_OBJECTS_PER_COLLECTION = 20_000
 _CANCEL_SECONDS = 1.0
 _T = TypeVar("_T")
 
@@ -49,6 +52,7 @@ class Stop(asyncio.Event):
 def run_until_stopped(main: Callable[[Stop], Coroutine[Any, Any, _T]]) -> _T:
     """This function runs `main` on a new event loop."""
     stop = Stop()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     with asyncio.Runner(loop_factory=new_loop) as runner:
         loop = runner.get_loop()
 

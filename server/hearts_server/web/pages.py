@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from starlette.requests import Request
 
 from hearts_arena.records import record_from_json
-from hearts_server.core.matchmaking import TRICKLE_SECONDS
+from hearts_server.core.entrants import TRICKLE_SECONDS
 from hearts_server.core.model import ANCHOR, DEFAULT_LADDER, HOUSE_OWNER, Ladder
 from hearts_server.rating.fit import ANCHOR_ELO
 from hearts_server.rating.standings import PROVISIONAL_GAMES

@@ -31,3 +31,12 @@ def test_a_bot_that_slows_down_takes_fewer_games_at_once():
 
 def test_with_no_clock_it_takes_them_all():
     assert set(capacities(5, allowance=None)) == {256}
+
+
+def test_a_slow_pass_is_not_forgotten_among_the_quick_plays_of_its_batch():
+    pacer = Pacer(256)
+    pacer.set_terms(1.0, 512)
+    for plays, passes in [(0, 1), (13, 0), *[(13, 1), (26, 2)] * 20]:
+        pacer.spent_on_batch(0.001 * plays + 0.1 * passes, plays, passes)
+        pacer.review()
+    assert pacer.capacity == 2 and round(1000 * pacer.cost) == 100

@@ -6,7 +6,8 @@ import pytest
 
 from hearts_arena import Rules
 from hearts_arena.protocol.lines import MAX_LINE_BYTES, EndlessLine, LineDialogue
-from hearts_arena.protocol.prompts import PromptWriter, as_response
+from hearts_arena.protocol.prompts import PromptWriter
+from hearts_arena.rules.masks import view_of
 from hearts_arena.rules.transfer import ViewReceiver, ViewSender
 from hearts_arena.v1 import referee_pb2 as pb
 from tests.support.commands import ROOT
@@ -16,7 +17,8 @@ VARIANTS = [Rules(target=30), Rules(3, jack_of_diamonds=True, target=30), Rules(
 
 
 def prompt_of(seat):
-    encoded = as_response(PromptWriter(seat.table.id, seat.seed).encode(seat.view(), seat.passing), seat.decisions, 2.5)
+    view = view_of(seat.table.round, seat.index, 2.5)
+    encoded = PromptWriter(seat.table.id, seat.seed).encode(view, seat.passing, seat.decisions)
     return pb.PlayResponse.FromString(encoded).events
 
 

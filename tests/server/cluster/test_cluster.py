@@ -94,6 +94,7 @@ async def test_a_node_that_stops_just_after_another_has_started_sends_its_bots_t
             assert (await eventually(lambda: bot.all("move"), 5))[0].address == new.cluster.address
 
 
+@pytest.mark.slow
 def test_a_rolling_restart_voids_nothing(short_games, serve, processes):
     pair = [serve("--no-uploads") for _ in range(2)]
     bot = connect(processes, pair[0].grpc, "ada", "house:low", "--tables", 16)

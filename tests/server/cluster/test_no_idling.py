@@ -80,7 +80,8 @@ async def test_a_move_is_put_off_while_an_opponent_is_away(store, start_node, bo
 async def test_the_wait_for_an_absent_bot_does_not_lengthen_the_wait_for_a_table(store, start_node, bots):
     async with one_table(store, start_node, bots) as (node, ada, (bob, _)):
         took, clock, (live,) = [], node.referee.clock, node.ladders.live
-        live.queue._seater.game_took = lambda session, seconds: took.append(seconds)
+        for session in live.queue.sessions:
+            live.queue.entrant_of(session).game_took = took.append
         await ada.drop()
         await beats_pass(node, 4)
         await ada.connect()

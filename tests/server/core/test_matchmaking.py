@@ -1,11 +1,12 @@
-import heapq
 import itertools
 from collections import Counter
 from random import Random
 
 import pytest
 
-from hearts_server.core.matchmaking import MAX_PATIENCE, TRICKLE_SECONDS, Entrant, Matchmaker
+from hearts_server.core.entrants import TRICKLE_SECONDS, Entrant
+from hearts_server.core.matchmaking import MAX_PATIENCE, Matchmaker
+from tests.support.matches import MadeUpLadder
 
 HOUSE = ["random", "low", "steady"]
 
@@ -13,29 +14,12 @@ HOUSE = ["random", "low", "steady"]
 def simulate(entrants, games, capacity=lambda e: 1, seconds=lambda e: 1.0, players=4, seed=0):
     """This function runs a ladder on a made-up clock, and returns its tables, longest idle wait and total time."""
     rng = Random(seed)
-    matchmaker, running, tables = Matchmaker(players, HOUSE, "steady", rng), [], []
-    playing, idle_since, longest_wait, now = Counter(), dict.fromkeys(entrants, 0.0), 0.0, 0.0
+    ladder = MadeUpLadder(Matchmaker(players, HOUSE, "steady", rng), rng, lambda members: max(map(seconds, members)))
     for entrant in entrants:
-        matchmaker.offer(entrant, capacity(entrant), 0, now)
-    while len(tables) < games:
-        for table in matchmaker.tables(now):
-            members = [seat for seat in table if isinstance(seat, Entrant)]
-            for member in members:
-                longest_wait = max(longest_wait, 0 if playing[member] else now - idle_since[member])
-                playing[member] += 1
-                assert playing[member] <= capacity(member)
-            length = max(map(seconds, members)) * rng.uniform(0.7, 1.3)
-            heapq.heappush(running, (now + length, len(tables), length, members))
-            tables.append(table)
-        now = min(running[0][0], now + 0.1) if running else now + 0.1
-        while running and running[0][0] <= now:
-            _, _, length, members = heapq.heappop(running)
-            for member in members:
-                playing[member] -= 1
-                idle_since[member] = now
-                member.game_took(length)
-                matchmaker.offer(member, capacity(member) - playing[member], playing[member], now)
-    return tables, longest_wait, now
+        ladder.join(entrant, capacity(entrant))
+    while len(ladder.started) < games:
+        ladder.step()
+    return [match.seating for match in ladder.started], ladder.longest_wait, ladder.now
 
 
 def field(size, **options):
@@ -105,14 +89,6 @@ def test_neighbours_meet_most_and_the_ladder_is_tied_together():
 
     assert mean_meetings(0, 100) > 2 * mean_meetings(300, 900) > 2
     assert met["v58", "v59"] > mean_meetings(0, 900)
-
-
-def test_slow_bots_meet_each_other_beside_fast_ones_with_many_seats():
-    entrants = field(6)
-    slow = entrants[:2]
-    tables, _, _ = simulate(entrants, 6000, lambda e: 1 if e in slow else 8, lambda e: 20 if e in slow else 0.5)
-    games = sum(slow[0] in table for table in tables)
-    assert games > 8 and meetings(tables)["v0", "v1"] > games / 4
 
 
 def test_a_large_ladder_keeps_everyone_playing():

@@ -58,6 +58,7 @@ def test_an_authors_day(processes):
     assert hearts_json("games", "mine/")["total"] > 0
 
 
+@pytest.mark.slow
 def test_no_bot_outlives_a_killed_node_and_no_upload_is_lost(processes, tmp_path, monkeypatch):
     node = processes.serve()
     hearts("join", "ada", "--server", node.grpc)

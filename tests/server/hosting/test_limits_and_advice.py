@@ -55,6 +55,7 @@ def trial(bot, status=0, **options):
 
 
 @needs_sandbox
+@pytest.mark.slow
 async def test_memory_counts_by_any_route_but_not_while_it_is_only_reserved(store, start_node):
     await quick_ladder(store)
     async with start_node(hosting=SMALL) as node:
@@ -143,6 +144,7 @@ async def _in_version_1(author, text):
 
 
 @needs_sandbox
+@pytest.mark.slow
 async def test_a_line_bot_is_charged_one_prompt_at_a_time_and_its_mistakes_are_named(store, start_node):
     await quick_ladder(store, clock=(0.5, 0))
 

@@ -3,21 +3,26 @@
 import asyncio
 import os
 import sys
-from collections import Counter
+import time
 from contextlib import ExitStack
-from random import Random
 
 import pytest
 
 from hearts_arena.processes.child import Child
-from hearts_server.core.matchmaking import TRICKLE_SECONDS
-from hearts_server.hosting import scheduler
-from hearts_server.hosting.cores import Core
+from hearts_server.hosting import rotation, scheduler
 from hearts_server.hosting.limits import HostingOptions
-from hearts_server.hosting.scheduler import Candidate, next_up
 from tests.support.ladders import logged, quick_ladder
 from tests.support.uploads import Author, games_of, needs_sandbox
 from tests.support.waiting import eventually
+
+BURN = """
+    import os, time
+
+    def burn(seconds):
+        end = time.process_time() + seconds
+        while time.process_time() < end:
+            pass
+"""
 
 
 async def enter_many(node, count, **parts):
@@ -26,6 +31,7 @@ async def enter_many(node, count, **parts):
 
 
 @needs_sandbox
+@pytest.mark.slow
 async def test_two_nodes_share_out_more_bots_than_they_have_places_for(store, start_node, monkeypatch):
     monkeypatch.setattr(scheduler, "SHORT_RUN_GAMES", 3)
     ladder = await quick_ladder(store)
@@ -51,19 +57,20 @@ async def test_two_nodes_share_out_more_bots_than_they_have_places_for(store, st
 @pytest.mark.slow
 async def test_waiting_for_the_core_is_off_the_clock(store, start_node):
     ladder = await quick_ladder(store, clock=(1, 0))
-    slow_pass = "os.environ['HEARTS_TABLES'] == '1' or time.sleep(0.4); return view.hand[:3]"
+    slow_pass = "os.environ['HEARTS_TABLES'] == '1' or burn(0.4); return view.hand[:3]"
     async with start_node(hosting=HostingOptions(cores=1)) as node:
         live = await node.ladders.get("")
         live.queue.games_to_start = 0
-        await enter_many(node, 4, top="import os, time", pass_cards=slow_pass)
-        live.queue.games_to_start = 3
-        await eventually(lambda: live.scoreboard.tally.games == 3)
+        await enter_many(node, 4, top=BURN, pass_cards=slow_pass)
+        live.queue.games_to_start = 6
+        await eventually(lambda: live.scoreboard.tally.games == 6)
     seats = [seat for result in await logged(store, ladder) for seat in result.seats]
     # The last of four to pass has waited for longer than its whole allowance.
     assert not any(seat.faults for seat in seats) and sum(seat.milliseconds >= 400 for seat in seats) >= 6
 
 
 @needs_sandbox
+@pytest.mark.slow
 async def test_time_that_other_programs_take_from_a_bot_is_not_its_own(store, start_node):
     await quick_ladder(store, clock=(0.7, 0))
     think = """
@@ -104,63 +111,54 @@ async def test_a_version_that_has_had_its_games_is_stopped_until_a_newcomer_need
         await eventually(met)
 
 
-class Greedy:
-    """This worker always wants the core, for turns of one length."""
-
-    def __init__(self, turn_ticks):
-        self.ticks, self._turn_ticks, self._began = 0, turn_ticks, 0
-
-    def needs_turn(self, now):
-        return True
-
-    def keeps_turn(self, now, others_wait):
-        return round((now - self._began) * 100) < self._turn_ticks
-
-    def begin_turn(self, now):
-        self._began = now
-
-    def end_turn(self, now):
-        self.ticks += round((now - self._began) * 100)
-
-    def pause(self):
-        pass
+@needs_sandbox
+@pytest.mark.slow
+async def test_a_bot_that_sleeps_gives_up_its_core_and_its_clock_runs_on(store, start_node):
+    ladder = await quick_ladder(store, clock=(60, 0))
+    asleep = "os.environ['HEARTS_TABLES'] == '1' or time.sleep(3600); return view.hand[:3]"
+    async with start_node(hosting=HostingOptions(cores=1)) as node:
+        live = await node.ladders.get("")
+        sleeper = await (await Author.joining(node, "ada")).enter(top="import os, time", pass_cards=asleep)
+        (session,) = await eventually(lambda: [each for each in live.queue.sessions if each.is_thinking])
+        quick = await (await Author.joining(node, "bob")).enter()
+        await eventually(lambda: games_of(live, quick) >= 20)
+        (seat,) = session.seats.values()
+        assert seat.seat.decisions == 1 and seat.elapsed(node.referee.clock.now()) > 0.1
+        assert not games_of(live, sleeper)
+    assert not any(seat.faults for result in await logged(store, ladder) for seat in result.seats)
 
 
-async def test_neither_long_turns_nor_a_stream_of_newcomers_starve_a_bot():
-    tick = 0
-    core = Core(0, lambda: tick / 100)
-    quick, slow, newcomer = Greedy(1), Greedy(100), Greedy(1)
-    for worker in (quick, slow, newcomer):
-        core.add(worker)
-    for tick in range(6000):  # noqa: B007
-        core.review()
-        if newcomer.ticks >= 50:
-            core.remove(newcomer)
-            core.add(newcomer := Greedy(1))
-    assert min(quick.ticks, slow.ticks) > 1500, "each is due 2,000"
+@needs_sandbox
+@pytest.mark.slow
+async def test_a_bot_that_dozes_before_it_thinks_takes_none_of_anothers_time(store, start_node):
+    ladder = await quick_ladder(store, clock=(0.3, 0))
+    async with start_node(hosting=HostingOptions(cores=1)) as node:
+        live = await node.ladders.get("")
+        live.queue.games_to_start = 0
+        await enter_many(node, 3, top=BURN, pass_cards="time.sleep(0.01); burn(0.15); return view.hand[:3]")
+        live.queue.games_to_start = 12
+        await eventually(lambda: live.scoreboard.tally.games >= 12)
+    results = await logged(store, ladder)
+    # Three at once on one core would each take 0.45 s.
+    assert not any(seat.faults for result in results for seat in result.seats)
+    assert sum(seat.milliseconds > 150 for result in results for seat in result.seats) >= 12
 
 
-def test_the_unplaced_come_first_and_the_resting_only_when_needed():
-    candidates = [
-        Candidate("resting", "a", 6000, 5, True),
-        Candidate("placed", "b", 100, 500, False),
-        Candidate("half way", "c", 50, 1, False),
-        Candidate("new", "d", 0, 1, False),
-    ]
-    assert next_up(candidates, {"a"}, 6, Random(1)) == ["new", "half way", "placed"]
-    assert next_up(candidates, {"b"}, 6, Random(1)) == ["new", "half way", "placed", "resting"]
-    assert next_up(candidates, {"b"}, 0, Random(1))[-1] == "placed"
-    assert next_up([Candidate("due", "a", 6000, TRICKLE_SECONDS, True)], (), 0, Random(1)) == ["due"]
-
-
-def test_in_time_every_entry_has_its_share_and_is_run_beside_every_other():
-    rng, last_played, running, stints, pairs = Random(1), dict.fromkeys(map(str, range(60)), 0), [], Counter(), set()
-    for now in range(1, 6000):
-        waiting = [
-            Candidate(name, name, 100, now - at, False) for name, at in last_played.items() if name not in running
-        ]
-        running = [*running[-11:], next_up(waiting, (), 0, rng)[0]]
-        stints[running[-1]] += 1
-        last_played |= dict.fromkeys(running, now)
-        pairs |= {frozenset((running[-1], other)) for other in running[:-1]}
-    assert len(pairs) == 60 * 59 // 2 and min(stints.values()) >= 0.8 * max(stints.values())
+@needs_sandbox
+@pytest.mark.slow
+async def test_a_newcomer_starts_although_slow_bots_wait_for_every_place(store, start_node, monkeypatch):
+    monkeypatch.setattr(rotation, "NEWCOMER_SECONDS", -60)
+    await quick_ladder(store, clock=(3600, 0))
+    asleep = "os.environ['HEARTS_TABLES'] == '1' or time.sleep(3600); return view.hand[:3]"
+    async with start_node(hosting=HostingOptions(bots_at_once=7)) as node:
+        live = await node.ladders.get("")
+        await enter_many(node, 7, top="import os, time", pass_cards=asleep)
+        await eventually(lambda: sum(bool(session.seats) for session in live.queue.sessions) == 6)
+        live.queue.games_to_start, newest = 0, max(v.created for v in live.scoreboard.directory.versions.values())
+        await eventually(lambda: time.time() > newest + 1)
+        version = await (await Author.joining(node, "ada")).enter()
+        await eventually(lambda: version.version_id in live.scoreboard.directory.versions)
+        monkeypatch.setattr(rotation, "NEWCOMER_SECONDS", 3600)
+        live.queue.games_to_start = 1000
+        await eventually(lambda: games_of(live, version) > scheduler.SHORT_RUN_GAMES + 50)
+        assert len(live.queue.sessions) <= 7

@@ -56,6 +56,7 @@ async def test_a_bot_that_never_connects_is_refused_at_the_limit(start_node):
     assert response.refusal == "it did not connect within the limit of 0.5 s"
 
 
+@pytest.mark.slow
 async def test_versions_keep_their_own_results_and_an_owner_can_go_back_or_retire(store, start_node):
     ladder = await quick_ladder(store, games_per_owner=2)
     code = {

@@ -50,6 +50,7 @@ async def test_one_bot_alone_plays_rated_games_against_the_house(store, start_no
     assert not await store._db.redis.exists(store._db.keys.claims, store._db.keys.holders)
 
 
+@pytest.mark.slow
 async def test_eight_bots_that_take_one_game_each_all_meet_evenly(store, start_node, bots):
     ladder = await quick_ladder(store)
     async with start_node() as node:

@@ -3,11 +3,11 @@
 tests/benchmarks/ratings.py runs the same at length.
 """
 
-from statistics import fmean
+from statistics import fmean, stdev
 
 import pytest
 
-from tests.support.simulation import SimulatedLadder
+from tests.support.simulation import MIXED_FIELD, SimulatedLadder
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("simulated_ladders")]
 
@@ -30,3 +30,11 @@ def test_the_fit_misorders_a_third_as_many_pairs_as_running_elo_at_most(ladders)
 
 def test_the_fit_agrees_with_choix(ladders):
     assert max(ladder.gap_to_choix() for ladder in ladders) < 1
+
+
+def test_in_a_mixed_field_intervals_cover_slow_bots_too_and_speed_gains_nothing():
+    mixed = [SimulatedLadder(seed, games=40, thinking=MIXED_FIELD) for seed in range(150)]
+    assert 0.93 <= fmean(hit for ladder in mixed for hit in ladder.covered()) <= 0.98
+    assert 0.93 <= fmean(hit for ladder in mixed for hit in ladder.covered(only=ladder.slow)) <= 0.98
+    gains = [ladder.gain_from_speed() for ladder in mixed]
+    assert abs(fmean(gains)) < 3 * stdev(gains) / len(gains) ** 0.5 < 12

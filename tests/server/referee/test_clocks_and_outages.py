@@ -73,6 +73,34 @@ async def test_a_forfeit_that_a_stall_caused_voids_the_game(bots, monkeypatch):
     assert not local.finished
 
 
+async def test_a_stall_while_a_bot_is_away_does_not_save_it_from_its_forfeit(bots, monkeypatch):
+    monkeypatch.setattr(RefereeClock, "_LONG_STALL", 0.5)
+    async with local_referee(Rules(players=3, target=1), grace=1, fill=False, games=1) as local:
+        quitter, other, _ = [await bots.connect(local.address, "a", policy=silent), *await two_players(bots, local)]
+        await quitter.nth("prompt")
+        await quitter.drop()
+        await eventually(lambda: any(session.outbox is None for session in local.referee.sessions))
+        time.sleep(0.7)
+        assert [seat.bot for seat in (await other.nth("game_over")).seats if seat.forfeited] == ["a"]
+
+
+async def test_a_bot_that_has_outlived_a_stall_forfeits_if_it_then_quits(bots, monkeypatch):
+    monkeypatch.setattr(RefereeClock, "_LONG_STALL", 0.5)
+    async with local_referee(Rules(players=3, target=1), grace=0.2, fill=False, games=1) as local:
+        quitter, other, _ = [await bots.connect(local.address, "a", policy=silent), *await two_players(bots, local)]
+        prompt = await quitter.nth("prompt")
+        time.sleep(0.7)
+        await referee_time_passes(local, 0.7)
+        await quitter.answer(prompt)
+        await quitter.nth("prompt", 2)
+        await quitter.drop()
+        assert [seat.bot for seat in (await other.nth("game_over")).seats if seat.forfeited] == ["a"]
+
+
+async def two_players(bots, local):
+    return [await bots.connect(local.address, name) for name in "bc"]
+
+
 async def test_an_outage_pauses_the_clock_and_the_bot_resumes(bots):
     async with local_referee(Rules(target=30), clock=(0.7, 0), games=1) as local:
         bot = await bots.connect(local.address, policy=lambda p: None if p.decision_id == 15 else first_legal(p))
@@ -138,7 +166,7 @@ async def test_with_no_clock_nobody_times_out(bots):
 
 
 async def test_replies_that_pile_up_end_the_stream(bots, monkeypatch):
-    monkeypatch.setattr("hearts_server.referee.session.MAX_WAITING_EVENTS", 500)
+    monkeypatch.setattr("hearts_server.referee.outbox.MAX_WAITING_EVENTS", 500)
     async with local_referee(fill=False) as local:
         bot = await bots.connect(local.address)
         await bot.send(answers=pb.Answers(answers=[pb.Answer(game_id="x")] * 2000))

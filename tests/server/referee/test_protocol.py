@@ -10,6 +10,7 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from hearts_arena import Game, Rules, wire
 from hearts_arena.v1 import referee_pb2 as pb
+from hearts_server.core.matchmaking import MIN_PATIENCE
 from hearts_server.referee import session
 from tests.support.streams import first_legal, local_referee, silent
 from tests.support.waiting import eventually
@@ -144,9 +145,8 @@ async def test_an_idle_bot_that_pings_stays_connected_and_gets_heartbeats(bots, 
 async def test_a_referee_that_waits_starts_only_a_full_table(bots):
     async with local_referee(fill=False, games=1) as local:
         early = [await bots.connect(local.address, name) for name in "abc"]
-        await eventually(
-            lambda: all(each.is_overdue(local.referee.clock.now()) for each in local.lobby.seater.entrants.values())
-        )
+        entrants, now = local.lobby.seater.entrants.values(), local.referee.clock.now
+        await eventually(lambda: all(now() - each.free_since[0] > 2 * MIN_PATIENCE for each in entrants))
         assert not local.referee.tables
         await bots.connect(local.address, "d")
         overs = await asyncio.gather(*(bot.nth("game_over") for bot in early))

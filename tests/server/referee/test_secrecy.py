@@ -13,7 +13,8 @@ from tests.support.streams import local_referee
 
 
 def on_the_wire(writer, round_, seat):
-    return referee_pb2.Prompt.FromString(writer.encode(round_.view(seat), round_.phase == "pass"))
+    response = writer.encode(round_.view(seat), round_.phase == "pass", 0)
+    return referee_pb2.PlayResponse.FromString(response).events[0].prompt
 
 
 @pytest.mark.parametrize("rules", VARIANTS, ids=repr)

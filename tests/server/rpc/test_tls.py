@@ -1,6 +1,8 @@
 import ssl
 import urllib.request
 
+import pytest
+
 from hearts_arena.client.endpoint import Endpoint
 from hearts_server.cli.support.options import warn_if_exposed
 from hearts_server.node.node import NodeOptions
@@ -21,6 +23,7 @@ def test_grpc_and_the_site_over_tls(processes, tmp_path):
         assert node.grpc in page.read().decode()
 
 
+@pytest.mark.slow
 def test_a_bad_certificate_is_explained(tmp_path):
     (pem, _), (_, other_key) = certificate(tmp_path), certificate(tmp_path, "other")
     serve = ("serve", "--port", 0, "--web-port", 0, "--tls-cert", pem)

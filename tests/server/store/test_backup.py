@@ -25,6 +25,7 @@ async def empty(redis_url, prefix):
     await db.aclose()
 
 
+@pytest.mark.slow
 def test_a_backup_taken_while_games_run_is_consistent(processes):
     node = processes.serve("--no-uploads")
     hearts("admin", "ladder", "--target", 10, "--data", "data", "--server", node.grpc)

@@ -65,6 +65,7 @@ def test_an_altered_record_fails_at_the_place_named(place):
         verify(record_from_json(json.dumps(data)))
 
 
+@pytest.mark.slow
 def test_the_command_names_the_game_that_fails():
     hearts("play", "--games", 3, "--record", "games")
     games = [json.loads(line) for line in Path("games").read_text().splitlines()]

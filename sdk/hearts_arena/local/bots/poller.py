@@ -49,10 +49,10 @@ class Poller:
         if time.monotonic() - self._checked_at >= CHECK_SECONDS:
             self.check()
 
-    def read(self) -> None:
+    def read(self, milliseconds: int = 0) -> None:
         """This method hands on the messages that have come. It looks anew, since `check` may just have taken them."""
         if self._processes:
-            self._read_each(self._poll.poll(0))
+            self._read_each(self._poll.poll(milliseconds))
 
     def check(self) -> None:
         self._checked_at = now = time.monotonic()

@@ -36,12 +36,13 @@ class Entry(NamedTuple):
 class BotProcess(ABC):
     """A `BotProcess` is one life of a bot's program. None of its methods waits for the bot.
 
-    Its user calls `read` when `fileno` is readable, and `check` every `CHECK_SECONDS`. After `Ready`, it talks to
+    Its user calls `read` when `fileno` is readable, and `check` every `check_seconds`. After `Ready`, it talks to
     the bot with `tell_seats` at home, or with `send` for a server. It must call `kill` in the end. `capacity` is how
     many games the bot takes at once.
     """
 
     capacity: float = math.inf
+    check_seconds = CHECK_SECONDS
     is_asked_one_by_one = False
     leaving_seconds = 1.0
     seat_writer: type[SeatWriter]

@@ -12,7 +12,7 @@ from hearts_arena.driver import is_machinery
 from hearts_arena.local.bots.process import BotProcess, ended
 from hearts_arena.local.bots.seats import PythonSeatWriter
 from hearts_arena.local.inside.watchdog import HUNG_MARK
-from hearts_arena.local.messages import Ended, Events, Load, Message, Ready, WaitOn, pack, unpack
+from hearts_arena.local.messages import Ended, Load, Message, Ready, WaitOn, pack, unpack
 from hearts_arena.processes.pipe import FrameReader, Pipe
 from hearts_arena.processes.tree import ProcessTree, handle_of
 from hearts_arena.table.table import Terms
@@ -26,6 +26,7 @@ class PythonProcess(BotProcess):
     """A `PythonProcess` has the terminal, so `print` and `breakpoint()` work in it. It keeps its own clocks."""
 
     seat_writer = PythonSeatWriter
+    check_seconds = 0.5
     leaving_seconds = 30.0  # A bot may save what it has learned as it exits.
 
     def __init__(self, load: Load, environment: Mapping[str, str] | None = None) -> None:
@@ -60,7 +61,7 @@ class PythonProcess(BotProcess):
             self.tell([WaitOn(core)])
 
     def send(self, response: bytes, clocks_started: float) -> None:
-        self.tell(Events(response, clocks_started))
+        self._pipe.write(pack((response, clocks_started)))
 
     def read(self) -> list[Message]:
         if not (data := self._pipe.read()):

@@ -7,7 +7,7 @@ from hearts_arena.client.answering import Answerer
 from hearts_arena.driver import Driver
 from hearts_arena.local.inside.supervisor import Supervisor
 from hearts_arena.local.inside.watchdog import Watchdog
-from hearts_arena.local.messages import Events, Failed, Seated, WaitOn
+from hearts_arena.local.messages import Failed, Seated, WaitOn
 from hearts_arena.rules.transfer import ViewReceiver
 from hearts_arena.table.table import Terms
 
@@ -15,7 +15,7 @@ from hearts_arena.table.table import Terms
 def answer_prompts(supervisor: Supervisor, driver: Driver, watchdog: Watchdog, on_over: Callable[[], None]) -> None:
     """This function goes on until the supervisor has no more, which raises `EOFError`."""
     answerer = Answerer(driver, watchdog, supervisor.send, lambda *failure: supervisor.send(Failed(*failure)))
-    if isinstance(supervisor.peek(), Events):
+    if not isinstance(supervisor.peek(), Terms):
         _answer_server(supervisor, answerer, watchdog)
     terms: Terms = supervisor.receive()
     if terms.clock is not None:
@@ -42,13 +42,17 @@ def answer_prompts(supervisor: Supervisor, driver: Driver, watchdog: Watchdog, o
 
 
 def _answer_server(supervisor: Supervisor, answerer: Answerer, watchdog: Watchdog) -> None:
+    """This function reads tuples of an encoded `PlayResponse` and its `time.monotonic`, and lists of one `WaitOn`."""
     from hearts_arena.client.events import EventReader  # Games at home do without protobuf.
 
     reader = EventReader(answerer)
     while True:
         longest_turn = answerer.longest_turn
-        for events in supervisor.receive_all():
-            reader.read(*events)
+        for message in supervisor.receive_all():
+            if type(message) is tuple:
+                reader.read(*message)
+            else:
+                supervisor.core = message[0].core
         if answerer.longest_turn != longest_turn:
             watchdog.expect(answerer.longest_turn)
         answerer.answer()

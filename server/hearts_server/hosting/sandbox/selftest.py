@@ -13,7 +13,8 @@ from pathlib import Path
 
 from hearts_arena.processes.tree import ending_in_words
 from hearts_server.core.errors import NotPossible
-from hearts_server.hosting.sandbox.bubblewrap import Sandbox, SandboxProcess
+from hearts_server.hosting.sandbox.bubblewrap import Sandbox
+from hearts_server.hosting.sandbox.process import SandboxProcess
 
 _log = logging.getLogger(__name__)
 _PATIENCE_SECONDS = 120.0

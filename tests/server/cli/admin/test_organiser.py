@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import pytest
+
 from hearts_arena.client.endpoint import Endpoint
 from hearts_server.cli.support import logins
 from tests.support.commands import hearts, hearts_json, refusal
 
 
+@pytest.mark.slow
 def test_admin_finds_its_token_and_keeps_it_from_other_contests(processes):
     node = processes.serve("--no-uploads")
     owner = hearts_json("join", "ada", "--server", node.grpc)["token"]

@@ -29,6 +29,7 @@ def test_an_invite_carries_the_ladder_and_pins_the_certificate(processes, tmp_pa
     assert len(hearts_json("play", env={"HEARTS_LADDER": "cup"})["games"][0]["seats"]) == 4
 
 
+@pytest.mark.slow
 def test_an_earlier_login_can_be_taken_up_again(processes):
     node = processes.serve("--no-uploads")
     hearts("join", "ada", "--server", node.grpc)

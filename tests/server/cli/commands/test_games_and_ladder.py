@@ -27,6 +27,7 @@ def serve(processes, redis_url, prefix, monkeypatch):
     )
 
 
+@pytest.mark.slow
 async def test_games_are_listed_and_their_records_downloaded(store, seeder, serve):
     table = [await seeder.enter("bot", "ada"), await seeder.enter("bot", "bob"), *await seeder.table("cd")]
     played = [await seeder.play(table) for _ in range(60)][::-1]

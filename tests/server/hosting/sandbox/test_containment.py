@@ -103,10 +103,15 @@ async def test_a_bot_that_spins_outside_its_turn_gets_no_cpu(store, start_node, 
     spin = "def spin(end=time.time() + 60):\n    while time.time() < end: time.sleep(0)\n"
     spin += "threading.Thread(target=spin, daemon=True).start()"
     async with start_node() as node:
-        await (await Author.joining(node, "eve")).enter(top=f"import threading, time\n{spin}")
+        version = await (await Author.joining(node, "eve")).enter(top=f"import threading, time\n{spin}")
         live = await node.ladders.get("")
-        await eventually(lambda: live.queue.connected_versions)
+        await eventually(lambda: games_of(live, version))  # Until its pace is known, it lends no seat.
+        live.queue.games_to_start = 0
         waiting = await bots.join_and_connect(node.grpc, "ada", policy=silent)
+        await eventually(lambda: [session.games for session in live.queue.sessions] == [0, 0])
+        live.queue.games_to_start = 1000
+        for session in live.queue.sessions:
+            live.queue.changed(session)
         table = node.referee.tables[(await waiting.nth("prompt")).game_id]
         assert "eve" in [seat.identity.owner for seat in table.seats]
         await eventually(lambda: sum(seat.is_due for seat in table.seats) == 1)

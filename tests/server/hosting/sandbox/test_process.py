@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from hearts_arena.processes.child import Child
-from hearts_server.hosting.sandbox.bubblewrap import SandboxProcess
+from hearts_server.hosting.sandbox.process import SandboxProcess
 from tests.support.commands import descendants, is_alive
 from tests.support.waiting import until
 
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux host
 
 NODE = """
 import sys
-from hearts_server.hosting.sandbox.bubblewrap import SandboxProcess
+from hearts_server.hosting.sandbox.process import SandboxProcess
 
 confined = SandboxProcess(["/bin/sh", "-c", "/bin/sleep 100 & echo started; wait"], [], 1)
 while not confined.read():
