@@ -8,7 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from hearts_arena.client.endpoint import Endpoint
-from tests.benchmarks.speed.served import setup
+from tests.benchmarks.speed.setups import setup
 from tests.support.commands import hearts, hearts_json, write_bot
 from tests.support.organiser import call
 from tests.support.waiting import until

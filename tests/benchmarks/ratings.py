@@ -4,11 +4,11 @@ import argparse
 import time
 import tracemalloc
 from random import Random
-from statistics import fmean, median
+from statistics import fmean, median, stdev
 
 from hearts_server.rating.fit import fit
 from hearts_server.rating.tally import Tally
-from tests.support.simulation import SimulatedLadder, race, result_of
+from tests.support.simulation import MIXED_FIELD, SimulatedLadder, race, result_of
 
 
 def share(lists):
@@ -28,6 +28,17 @@ def accuracy(trials):
         )
         if games == 500:
             print(f"  largest gap to choix, over 10 ladders: {max(e.gap_to_choix() for e in ladders[:10]):.2f} Elo")
+
+
+def mixed_field(trials):
+    for games in (40, 200):
+        ladders = [SimulatedLadder(seed, games, thinking=MIXED_FIELD) for seed in range(trials)]
+        gains = [ladder.gain_from_speed() for ladder in ladders]
+        print(
+            f"A mixed field, {games} games for each slow bot: intervals cover {share(e.covered() for e in ladders)},",
+            f"and {share(each.covered(only=each.slow) for each in ladders)} for slow bots;",
+            f"speed gains {fmean(gains):.1f} ± {1.96 * stdev(gains) / trials**0.5:.1f} Elo",
+        )
 
 
 def cost(versions, games):
@@ -62,5 +73,6 @@ if __name__ == "__main__":
     parser.add_argument("--trials", type=int, default=200, help="simulated ladders for each row; 0 skips them")
     if trials := parser.parse_args().trials:
         accuracy(trials)
+        mixed_field(trials)
     cost(1000, 200_000)
     cost(10_000, 200_000)

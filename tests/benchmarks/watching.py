@@ -18,7 +18,7 @@ from hearts_server.core.model import new_game_id
 from hearts_server.rating.results import SeatResult
 from hearts_server.store.private_redis import private_redis
 from hearts_server.store.store import open_store
-from hearts_server.web.app import FRESH_SECONDS
+from hearts_server.web.throttling import FRESH_SECONDS
 from tests.support.commands import Processes, hearts
 from tests.support.ladders import quick_ladder
 from tests.support.seeding import Seeder, get

@@ -11,7 +11,7 @@ import subprocess
 from collections import defaultdict
 from statistics import median
 
-from tests.benchmarks.speed import crowd, local, own_processes, served
+from tests.benchmarks.speed import crowd, local, mixed, own_processes, served, throughput
 from tests.releases.install import RELEASES, TODAY, install
 
 AT_LEAST, AT_MOST = (">=", operator.ge), ("<=", operator.le)
@@ -19,17 +19,44 @@ AT_LEAST, AT_MOST = (">=", operator.ge), ("<=", operator.le)
 # For each group: what to measure, then rows of (work, figure, baseline, target for figure / baseline).
 GROUPS = {
     "network": (
-        [served.bare_grpc, served.ladder, served.referee, served.one_table, crowd.busy_redis, local.play],
+        [served.bare_grpc, served.ladder, served.referee, crowd.busy_redis, local.play],
         [
             ("Rated ladder, 256 tables: decisions/s vs bare gRPC", "ladder rate", "bare rate", AT_LEAST, 5),
             ("  node CPU us/decision vs bare server's", "ladder cpu", "bare cpu", AT_MOST, 0.25),
             ("  decisions/s vs hearts referee", "ladder rate", "referee rate", AT_LEAST, 0.85),
             ("  node's CPU vs Redis's, ms/game", "ladder game cpu", "redis game cpu", AT_LEAST, 30),
             ("  the same, with Redis under many nodes' load", "ladder game cpu", "busy redis game cpu", AT_LEAST, 30),
-            ("One table: decisions/s vs bare gRPC", "one table rate", "bare rate", AT_LEAST, 0.5),
             ("hearts play: decisions/s vs bare gRPC", "play rate", "bare rate", AT_LEAST, 20),
         ],
     ),
+    "throughput": (
+        [throughput.many_tables, throughput.one_table, throughput.instant_uploads],
+        [
+            ("Rated ladder, 256 tables: decisions/s vs 0.1.0", "256 tables", "256 tables 0.1.0", AT_LEAST, 1.5),
+            ("Rated ladder, one table: decisions/s vs bare gRPC", "one table", "bare", AT_LEAST, 0.5),
+            ("Instant uploads: decisions/s vs 0.1.0", "uploads", "uploads 0.1.0", AT_LEAST, 3),
+        ],
+    ),
+    "mixed": (
+        [mixed.quick_remote_bots, mixed.quick_uploads, mixed.mixed_field, mixed.cpu_shares, mixed.newcomer],
+        [
+            ("Quick remote bots beside a slow one: decisions/s", "remote beside 8", "remote alone", AT_LEAST, 0.8),
+            ("  when it asks for 64 tables", "remote beside 64", "remote alone", AT_LEAST, 0.8),
+            ("Quick uploads beside two that sleep: games/s", "uploads beside", "uploads alone", AT_LEAST, 0.8),
+            *(
+                row
+                for bot in ("slow remote", "slow with 64", "slow upload")
+                for row in (
+                    (f"The {bot}: decisions/s vs among house", f"{bot} in field", f"{bot} among house", AT_LEAST, 0.8),
+                    ("  seconds to its first rating vs its thinking", f"{bot} first", f"{bot} thinking", AT_MOST, 2),
+                )
+            ),
+            ("Busy uploads: CPU time furthest from the mean", "cpu spread", None, AT_MOST, 0.2),
+            ("A new upload among 50: seconds to its first move", "newcomer first", None, AT_MOST, 5),
+            ("  seconds until it is within 25 Elo", "newcomer placed", None, AT_MOST, 60),
+        ],
+    ),
+    "idle": ([served.idle_ladders], [("1,000 idle ladders: % of a core, with Redis", "idle cpu", None, AT_MOST, 5)]),
     "local": (
         [local.rounds, local.compare, local.start_up],
         [
@@ -67,6 +94,7 @@ GROUPS = {
         ],
     ),
 }
+NEWER_THAN_RELEASE = {"throughput", "mixed", "idle", "bots"}
 
 
 def number(value):
@@ -84,8 +112,9 @@ def main():
         parser.error(f"no such group: {', '.join(unknown)}")
     groups = {name: GROUPS[name] for name in options.groups or GROUPS}
     if options.release:
-        if groups.pop("bots", None) and options.groups:
-            parser.error("the group `bots` has a release as its baseline already")
+        if newer := NEWER_THAN_RELEASE & set(options.groups):
+            parser.error(f"the release has no such group: {', '.join(sorted(newer))}")
+        groups = {name: group for name, group in groups.items() if name not in NEWER_THAN_RELEASE}
         compare_with_release(install(options.release), groups.values(), options)
     else:
         compare_with_targets(groups.values(), options)

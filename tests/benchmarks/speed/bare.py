@@ -1,8 +1,12 @@
-"""This script is the baseline: two grpc.aio processes that bounce one 80-byte message to and fro on one stream."""
+"""This script is the baseline: two grpc.aio processes that bounce one 80-byte message to and fro on one stream.
+
+With no arguments it serves. With PORT and COUNTER_FILE it is the client, and counts its round trips there.
+"""
 
 import asyncio
+import mmap
 import sys
-import time
+from pathlib import Path
 
 import grpc
 
@@ -21,15 +25,16 @@ async def serve():
     await server.wait_for_termination()
 
 
-async def bounce(port, seconds):
+async def bounce(port, counter):
+    with Path(counter).open("r+b") as file:
+        count = memoryview(mmap.mmap(file.fileno(), 8)).cast("Q")
     async with grpc.aio.insecure_channel(f"127.0.0.1:{port}") as channel:
-        call, trips, end = channel.stream_stream("/bare/Echo")(), 0, time.monotonic() + seconds
-        while time.monotonic() < end:
+        call = channel.stream_stream("/bare/Echo")()
+        while True:
             await call.write(b"x" * 80)
             await call.read()
-            trips += 1
-        print(trips)
+            count[0] += 1
 
 
 if __name__ == "__main__":
-    asyncio.run(bounce(sys.argv[1], float(sys.argv[2])) if sys.argv[1:] else serve())
+    asyncio.run(bounce(*sys.argv[1:]) if sys.argv[1:] else serve())
