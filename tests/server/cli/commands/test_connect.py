@@ -1,6 +1,7 @@
 """These tests cover `hearts connect`, mostly at a `hearts referee`."""
 
 import json
+import re
 import signal
 from pathlib import Path
 
@@ -62,14 +63,24 @@ def test_a_bot_that_thinks_for_20_ms_and_asks_for_256_tables_never_faults(proces
 @pytest.mark.slow
 def test_a_quick_bot_gets_the_tables_that_it_asks_for_in_batches(processes):
     batching = """
+        playing = set()
+
+        def game_over(self, result):
+            self.playing.remove(self)
+
         @classmethod
         def play_batch(cls, bots, views):
-            print("batch", len(views), threading.current_thread() is threading.main_thread())
+            assert threading.current_thread() is threading.main_thread()
+            cls.playing.update(bots)
+            print("batch", len(views), "of", len(cls.playing))
+            time.sleep(0.002)  # As for a neural network, a call costs the same whatever its size.
             return [str(view.legal[0]) for view in views]
     """
-    bot = write_bot("bot.py", top="import threading", members=batching, play="raise AssertionError")
+    bot = write_bot("bot.py", top="import threading, time", members=batching, play="raise AssertionError")
     done = hearts("connect", bot, "--server", processes.referee().grpc, "--tables", 16, "--games", 48, "--json")
-    assert "batch 16 True" in done.stderr and "False" not in done.stderr
+    batches = [(int(size), int(games)) for size, games in re.findall(r"batch (\d+) of (\d+)", done.stderr)]
+    assert max(games for _, games in batches) == 16
+    assert max(size for size, _ in batches) >= 8  # A batch has those that are due, which are seldom all.
     assert [sum(json.loads(line)["faults"]) for line in done.stdout.splitlines()] == [0] * 48
 
 
