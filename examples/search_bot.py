@@ -1,28 +1,26 @@
-"""Monte Carlo search: guess the hidden hands, try each legal card, and let house:steady finish the round."""
+"""Monte Carlo search: guess the hidden hands, try each move on them, and make the one that scores best."""
 
-from hearts_arena import Bot, Card, Round, View
-from hearts_arena.house import Steady
+from itertools import combinations
 
-SAMPLES = 20
-STEADY = Steady()
+from hearts_arena import Bot, Card, View, fast
+
+SAMPLES = 1000 if fast.compiled else 100  # Without the `fast` extra, a rollout takes about 30 times as long.
 
 
 class SearchBot(Bot):
-    def pass_cards(self, view: View) -> list[Card]:
-        return STEADY.pass_cards(view)
+    def pass_cards(self, view: View) -> tuple[Card, ...]:
+        # There are hundreds of passes, so try only those of the six cards that are best to be rid of.
+        alone = costs(fast.rollouts(view, self.rng, SAMPLES // 4), view)
+        passes = list(combinations([view.legal[place] for place in alone.argsort()[:6]], 3))
+        return passes[costs(fast.rollouts(view, self.rng, SAMPLES // 4, passes=passes), view).argmin()]
 
     def play(self, view: View) -> Card:
         if len(view.legal) == 1:
             return view.legal[0]
-        # Every card meets the same deals, so that luck cancels out of the comparison.
-        deals = [view.sample(self.rng) for _ in range(SAMPLES)]
-        return min(view.legal, key=lambda card: sum(points_after(card, deal)[view.seat] for deal in deals))
+        # Every card meets the same deals, so luck cancels out of the comparison.
+        return view.legal[costs(fast.rollouts(view, self.rng, SAMPLES), view).argmin()]
 
 
-def points_after(card: Card, deal: Round) -> tuple[int, ...]:
-    """Each seat's score for the round, if this card is played now."""
-    round_ = deal.copy()
-    round_.play(card)
-    while round_.turn is not None:
-        round_.play(STEADY.play(round_.view(round_.turn)))
-    return round_.points
+def costs(scores, view: View):
+    """For each move, this seat's mean score less that of the whole table. `scores` is [move, sample, seat]."""
+    return scores[:, :, view.seat].mean(axis=1) - scores.mean(axis=(1, 2))

@@ -15,8 +15,8 @@ LAYERS = {
     "hearts_arena": [
         {"errors", "loop", "processes", "stopwatch", "v1"},
         {"rules", "text"},
-        {"bot", "records"},
-        {"driver", "house", "wire"},
+        {"bot", "engine", "records"},
+        {"driver", "fast", "house", "wire"},
         {"loading", "table"},
         {"protocol"},
         {"client"},
@@ -133,8 +133,9 @@ def test_each_folder_of_tests_has_its_package():
     [
         (
             "import hearts_server.cli.main as main; main._add_commands('play'); main._add_commands('admin')",
-            {"grpc", "redis", "numpy", "starlette", "asyncio"},
+            {"grpc", "redis", "numpy", "numba", "starlette", "asyncio"},
         ),
+        ("import hearts_arena, hearts_arena.house; hearts_arena.house.Search()", {"numpy", "numba"}),
         ("import hearts_server.practice.open_referee", {"redis", "numpy", "starlette"}),
     ],
 )

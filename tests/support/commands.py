@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
@@ -140,3 +141,12 @@ class Processes:
     def stop_all(self):
         for running in reversed(self._started):
             running.process.stop()
+
+
+def python_says(code, *, without=(), **variables):
+    """This function runs code in a new Python that lacks the modules `without`, and returns what it prints."""
+    code = f"import sys; sys.modules.update(dict.fromkeys({without!r}))\n{textwrap.dedent(code)}"
+    environment = os.environ | {"PYTHONPATH": str(ROOT)} | variables
+    done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -69,3 +69,42 @@ def finish(round_, rng):
     for _ in random_moves(round_, rng):
         pass
     return round_
+
+
+def played_by(round_, bots):
+    for seat, bot in enumerate(bots if round_.phase == "pass" else []):
+        round_.pass_cards(seat, bot.pass_cards(round_.view(seat)))
+    while not round_.over:
+        round_.play(bots[round_.turn].play(round_.view(round_.turn)))
+    return round_.points
+
+
+def position(hands, plays="", number=3):
+    round_ = Round([hand.split() for hand in hands], number=number)
+    for card in plays.split():
+        round_.play(card)
+    return round_
+
+
+def holding(hand):
+    """This function returns seat 0's view of a pass, with this hand."""
+    rest = [card for card in map(Card.from_id, range(52)) if card not in hand.split()]
+    return Round([hand.split(), rest[0::3], rest[1::3], rest[2::3]]).view(0)
+
+
+def due_view(rng, rules):
+    """This function returns a round at a random moment, and the view of a seat that has a move to make there."""
+    round_ = random_round(rng, rules)
+    moves = random_moves(round_, rng)
+    for _ in range(1 + rng.choice([0, rules.players, rng.randrange(len(deck_of(rules)))])):
+        next(moves)
+    seats = [seat for seat in range(rules.players) if round_.view(seat).legal]
+    return round_, round_.view(rng.choice(seats))
+
+
+def mask(cards):
+    return sum(1 << Card(card).id for card in cards)
+
+
+def masks_in(round_):
+    return [mask(round_.view(seat).hand) for seat in range(round_.rules.players)]

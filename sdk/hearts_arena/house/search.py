@@ -8,15 +8,17 @@ from random import Random
 from typing import ClassVar, NamedTuple
 
 from hearts_arena.bot import Bot
-from hearts_arena.house.playout import NOBODY, Position, play_out, sole_taker
-from hearts_arena.house.tactics import likely_pass, moon_passes, safe_passes
+from hearts_arena.engine.arrays import Matrix, integers
+from hearts_arena.engine.position import NOBODY
+from hearts_arena.engine.rollouts import Rollouts, by_rules, pass_masks
+from hearts_arena.house.search_passes import moon_passes, safe_passes
+from hearts_arena.house.searching import round_cost, samples_in
 from hearts_arena.rules import masks
-from hearts_arena.rules.cards import JACK, QUEEN, SUIT_MASKS, Card, cards_of, mask_of, parse_cards
-from hearts_arena.rules.variants import JACK_BONUS, MOON, PASS_SIZE, Rules
+from hearts_arena.rules.cards import JACK, QUEEN, SUIT_MASKS, Card, cards_of, mask_of
+from hearts_arena.rules.variants import MOON
 from hearts_arena.rules.view import View
 
 DEFAULT_SAMPLES = 128
-MAX_SAMPLES = 100_000
 
 _PASSES_TRIED = 20
 _CULL_EVERY = 16  # Deals. Fewer would not show a plan's spread, as the queen and the moon come seldom.
@@ -31,28 +33,19 @@ class Search(Bot):
 
     @classmethod
     def setup(cls, params: Mapping[str, str]) -> None:
-        for name in params:
-            if name != "samples":
-                raise ValueError(f"house:search has no parameter {name!r}: its only one is samples")
-        text = params.get("samples", str(cls.samples))
-        try:
-            samples = int(text)
-        except ValueError:
-            samples = 0
-        if not 1 <= samples <= MAX_SAMPLES:
-            raise ValueError(f"samples must be a whole number from 1 to {MAX_SAMPLES}, not {text!r:.40}")
-        cls.samples = samples
+        cls.samples = samples_in(params, "house:search", cls.samples)
+        by_rules.load()
 
     def pass_cards(self, view: View) -> tuple[Card, ...]:
         plans = [_Plan(cards, False) for cards in safe_passes(masks.hand_of(view), view.rules, _PASSES_TRIED)]
         plans += [_Plan(cards, True) for cards in moon_passes(masks.hand_of(view))]
-        return cards_of(_race(_PassTrials(view, self.rng), plans, self.samples).cards)
+        return cards_of(_race(_Trials(view, self.rng), plans, self.samples).cards)
 
     def play(self, view: View) -> Card:
         cards = _distinct_cards(view)
         if len(cards) == 1:
             return cards_of(cards[0])[0]
-        trials = _PlayTrials(view, self.rng)
+        trials = _Trials(view, self.rng)
         plans = [_Plan(card, shoot) for shoot in trials.aims for card in cards]
         return cards_of(_race(trials, plans, self.samples).cards)[0]
 
@@ -70,9 +63,9 @@ def estimate(view: View, rng: Random, samples: int) -> dict[Card, float]:
     While another seat has all the points so far, the number leans to caution: half of the deals are chosen to give that
     seat high cards, and it shoots on every deal where it would succeed.
     """
-    if not view.legal or _is_passing(view):
+    if not view.legal or view.passing:
         raise ValueError("no card is due from this seat")
-    costs = _mean_costs(_PlayTrials(view, rng), [masks.BITS[card] for card in view.legal], samples)
+    costs = _mean_costs(_Trials(view, rng), [masks.BITS[card] for card in view.legal], samples)
     return dict(zip(view.legal, costs, strict=True))
 
 
@@ -81,14 +74,9 @@ def estimate_passes(view: View, passes: Iterable[Iterable[str]], rng: Random, sa
 
     The other seats pass by rule of thumb.
     """
-    if not view.legal or not _is_passing(view):
+    if not view.legal or not view.passing:
         raise ValueError("no pass is due from this seat")
-    moves = []
-    for cards in map(parse_cards, passes):
-        moves.append(mask_of(cards))
-        if len(cards) != PASS_SIZE or (moves[-1] & masks.hand_of(view)).bit_count() != PASS_SIZE:
-            raise ValueError(f"a pass is three different cards of the hand, not {' '.join(cards)!r}")
-    return _mean_costs(_PassTrials(view, rng), moves, samples)
+    return _mean_costs(_Trials(view, rng), pass_masks(view, passes), samples)
 
 
 class _Plan(NamedTuple):
@@ -98,21 +86,36 @@ class _Plan(NamedTuple):
     shoot: bool
 
 
-class _PlayTrials:
-    """`_PlayTrials` tries cards on random deals that fit a view."""
+class _Trials:
+    """`_Trials` tries cards or passes on random deals that fit a view.
+
+    The deals come from `view.sample`, and not from the engine, because a seed must give the moves that it always has.
+    """
 
     def __init__(self, view: View, rng: Random) -> None:
         self._view, self._seat, self._rng = view, view.seat, rng
-        self._position = Position.of(view.sample(rng))
-        taker = sole_taker(self._position.taken)
+        self._rollouts = Rollouts(view, by_rules)
+        if not view.passing:
+            view.sample(rng)  # This draw is part of the sequence that a seed stands for.
+        taker = self._rollouts.position.taker
         self.aims = (False, True) if taker in (NOBODY, view.seat) else (False,)
         # Another seat that has all the points so far, and so may be shooting.
         self._rival = taker if taker >= 0 and taker != view.seat else NOBODY
 
-    def run(self, plans: Sequence[_Plan]) -> list[float]:
-        """This method returns what each plan costs on one new deal."""
-        position = self._position._replace(hands=self._deal())
-        return [_cost(self._scores(position, plan), self._seat, position.rules) for plan in plans]
+    def run(self, plans: Sequence[_Plan], count: int) -> list[list[float]]:
+        """This method returns what each plan costs on each of `count` new deals."""
+        seat, rules, moves = self._seat, self._view.rules, [plan.cards for plan in plans]
+        deals = integers([hand for _ in range(count) for hand in self._deal()], count, rules.players)
+        scores = self._scores(deals, moves, [seat if plan.shoot else NOBODY for plan in plans])
+        # The rival shoots only where that works. Made to try every time, it would seem to take points off our hands.
+        if self._rival != NOBODY:
+            tries = self._scores(deals, moves, [self._rival] * len(plans))
+            scores = [tried if sum(tried) > MOON else usual for tried, usual in zip(tries, scores, strict=True)]
+        costs = [round_cost(each[seat], sum(each), rules) for each in scores]
+        return [costs[plan :: len(plans)] for plan in range(len(plans))]
+
+    def _scores(self, deals: Matrix, moves: list[int], shooters: list[int]) -> list[list[int]]:
+        return [each for deal in self._rollouts.scores(deals, moves, shooters=shooters).tolist() for each in deal]
 
     def _deal(self) -> list[int]:
         # A seat that means to shoot holds better cards than chance would deal it, and even odds are given that it does.
@@ -121,71 +124,32 @@ class _PlayTrials:
             return max(deals, key=lambda hands: sum([card.rank for card in cards_of(hands[self._rival])]))
         return masks.hands_of(self._view.sample(self._rng))
 
-    def _scores(self, position: Position, plan: _Plan) -> list[int]:
-        # The rival shoots only where that works. Made to try every time, it would seem to take points off our hands.
-        if self._rival != NOBODY:
-            scores = play_out(position, plan.cards, self._rival)
-            if sum(scores) > MOON:
-                return scores
-        return play_out(position, plan.cards, self._seat if plan.shoot else NOBODY)
 
-
-class _PassTrials:
-    """`_PassTrials` tries passes on random deals that fit a view."""
-
-    aims = (False, True)
-
-    def __init__(self, view: View, rng: Random) -> None:
-        self._view, self._rng = view, rng
-
-    def run(self, plans: Sequence[_Plan]) -> list[float]:
-        """This method returns what each plan costs on one new deal."""
-        view = self._view
-        seat, rules, offset = view.seat, view.rules, view.pass_offset
-        dealt = masks.hands_of(view.sample(self._rng))
-        passes = [0 if giver == seat else likely_pass(hand, rules) for giver, hand in enumerate(dealt)]
-        others_done = [hand ^ passes[i] | passes[(i - offset) % rules.players] for i, hand in enumerate(dealt)]
-        costs = []
-        for cards, shoot in plans:
-            hands = others_done[:]
-            hands[seat] ^= cards
-            hands[(seat + offset) % rules.players] |= cards
-            costs.append(_cost(play_out(Position.opening(hands, rules), 0, seat if shoot else NOBODY), seat, rules))
-        return costs
-
-
-def _cost(scores: list[int], seat: int, rules: Rules) -> float:
-    """This function returns the seat's score, less its share of the points that a moon adds to the table."""
-    usual = MOON + JACK_BONUS if rules.jack_of_diamonds else MOON
-    return scores[seat] - (sum(scores) - usual) / len(scores)
-
-
-def _mean_costs(trials: _PlayTrials | _PassTrials, moves: list[int], samples: int) -> list[float]:
+def _mean_costs(trials: _Trials, moves: list[int], samples: int) -> list[float]:
     """This function returns each move's mean cost, playing safe or for the moon, whichever is cheaper."""
     if samples < 1:
         raise ValueError(f"samples must be at least 1, not {samples}")
-    sums = {_Plan(move, shoot): 0.0 for move in moves for shoot in trials.aims}
-    plans = list(sums)
-    for _ in range(samples):
-        for plan, cost in zip(plans, trials.run(plans), strict=True):
-            sums[plan] += cost
+    plans = [_Plan(move, shoot) for move in moves for shoot in trials.aims]
+    sums = dict.fromkeys(plans, 0.0)
+    for done in range(0, samples, _CULL_EVERY):
+        for plan, costs in zip(plans, trials.run(plans, min(_CULL_EVERY, samples - done)), strict=True):
+            sums[plan] += sum(costs)
     return [min(sums[_Plan(move, shoot)] for shoot in trials.aims) / samples for move in moves]
 
 
-def _race(trials: _PlayTrials | _PassTrials, plans: list[_Plan], samples: int) -> _Plan:
+def _race(trials: _Trials, plans: list[_Plan], samples: int) -> _Plan:
     """This function returns the cheapest plan.
 
     Plans that fall clearly behind are dropped, which leaves the effort for the close ones.
     """
     costs: dict[_Plan, list[float]] = {plan: [] for plan in plans}
-    for done in range(1, samples + 1):
-        for plan, cost in zip(plans, trials.run(plans), strict=True):
-            costs[plan].append(cost)
-        if done % _CULL_EVERY == 0 or done == samples:
-            plans = sorted(plans, key=lambda plan: sum(costs[plan]))
-            plans = [plan for plan in plans if not _trails(costs[plan], costs[plans[0]])]
-            if all(plan.cards == plans[0].cards for plan in plans):
-                break
+    for done in range(0, samples, _CULL_EVERY):
+        for plan, more in zip(plans, trials.run(plans, min(_CULL_EVERY, samples - done)), strict=True):
+            costs[plan] += more
+        plans = sorted(plans, key=lambda plan: sum(costs[plan]))
+        plans = [plan for plan in plans if not _trails(costs[plan], costs[plans[0]])]
+        if all(plan.cards == plans[0].cards for plan in plans):
+            break
     return plans[0]
 
 
@@ -212,7 +176,3 @@ def _distinct_cards(view: View) -> list[int]:
                 cards.append(bit)
             below = bit
     return cards
-
-
-def _is_passing(view: View) -> bool:
-    return bool(view.pass_offset) and not view.received

@@ -75,6 +75,11 @@ class SeatFacts:
         return OF_ONE_SUIT.get(self._legal) or remembered(self._legal)
 
     @property
+    def passing(self) -> bool:
+        """This property tells whether this seat has yet to pass in this round."""
+        return not self._passed and self.pass_offset != 0
+
+    @property
     def trick(self) -> Trick:
         """This property is the trick on the table, which is empty for its leader."""
         return trick_of(self._trick, self._leader, self._rules)

@@ -1,7 +1,12 @@
-"""This module says which cards may be played, why the others may not, and what a play shows of its hand."""
+"""This module says which cards may be played, why the others may not, and what a play shows of its hand.
+
+`engine/` compiles `legal_mask` and `breaks_hearts`, so those two may use only masks and the fields of `Rules`.
+"""
 
 from hearts_arena.rules.cards import ALL, HEARTS, PENALTIES, QUEEN, SUIT_MASKS, Card, Suit
 from hearts_arena.rules.variants import OPENING_LEADS, Rules
+
+_CLUBS, _SPADES = SUIT_MASKS[Suit.CLUBS], SUIT_MASKS[Suit.SPADES]
 
 
 class IllegalMove(ValueError):
@@ -13,24 +18,25 @@ def legal_mask(hand: int, led: int, first_trick: bool, broken: bool, rules: Rule
     queen_held_back = rules.queen_waits and not broken
     if not led:
         if first_trick:
-            return hand & OPENING_LEADS[rules.players]._bit
+            return hand & _CLUBS & -(hand & _CLUBS)  # The first leader is whoever holds the deck's lowest club.
         if broken:
             return hand
         if queen_held_back:
             return hand & ~PENALTIES or hand & HEARTS or hand
         return hand & ~HEARTS or hand
-    if following := hand & led:
+    following = hand & led
+    if following:
         return (following & ~QUEEN or following) if queen_held_back else following
     if first_trick and hand & ~PENALTIES:
         return hand & ~PENALTIES
     return hand & ~QUEEN if queen_held_back and hand & HEARTS else hand
 
 
-def breaks_hearts(card: Card, led: Suit | None, rules: Rules) -> bool:
-    """This function tells whether a card breaks hearts. `led` is None for the leader."""
-    if card._bit != QUEEN:
-        return card.suit is Suit.HEARTS
-    return rules.queen_breaks_hearts or (rules.queen_waits and led not in (None, Suit.SPADES))
+def breaks_hearts(card: int, led: int, rules: Rules) -> bool:
+    """This function tells whether the one card of a mask breaks hearts. `led` is as for `legal_mask`."""
+    if card != QUEEN:
+        return card & HEARTS != 0
+    return rules.queen_breaks_hearts or (rules.queen_waits and led & ~_SPADES != 0)
 
 
 def ruled_out(card: Card, led: Suit | None, first_trick: bool, broken: bool, rules: Rules) -> int:

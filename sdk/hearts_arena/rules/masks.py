@@ -23,6 +23,8 @@ view_of = Round._view
 """`view_of(round_, seat, time_left)` is `Round.view` with a clock."""
 turn_of: Callable[[Round], int | None] = attrgetter("_turn")
 """`turn_of(round_)` is `Round.turn`."""
+sampler_of = View._shared_sampler
+"""`sampler_of(view)` is the `Sampler` behind `view.sample`."""
 leader_and_cards: Callable[[Trick], tuple[int, tuple[Card, ...]]] = attrgetter("_leader", "_cards")
 """`leader_and_cards(trick)` is a finished trick as plain values."""
 

@@ -9,14 +9,14 @@ import math
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from functools import partial
-from operator import or_
+from operator import index, or_
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, SupportsIndex
 
 from hearts_arena.rules.cards import OF_ONE_SUIT, Card, cards_of, mask_of, parse_cards, remembered
 from hearts_arena.rules.facts import FACTS, SeatFacts
 from hearts_arena.rules.legality import IllegalMove, breaks_hearts, broken_rule, legal_mask
-from hearts_arena.rules.sampling import Sampler
+from hearts_arena.rules.sampling import Sampler, as_random
 from hearts_arena.rules.scoring import round_scores
 from hearts_arena.rules.trick import Trick, points_of
 from hearts_arena.rules.variants import DECKS, HAND_SIZES, OPENING_LEADS, PASS_SIZE, STANDARD, Rules, pass_offset
@@ -178,7 +178,7 @@ class Round:
         hands[seat] ^= bit
         if card.points:
             self._pot += card.points
-            self._broken = self._broken or breaks_hearts(card, trick[0].suit if trick else None, rules)
+            self._broken = self._broken or breaks_hearts(bit, self._led, rules)
         if not trick:
             self._led, self._high, self._winner = card._suit_mask, card.id, seat
         elif card.id > self._high and bit & self._led:
@@ -294,12 +294,28 @@ class View(SeatFacts):
         Every deal that fits what this seat knows is equally likely, and no other is possible. `rng` is a `Random`, or
         one of numpy's generators.
         """
-        source: Random = _as_random(rng)
+        source = as_random(rng)
+        return self._with(self._shared_sampler().hands(source), source)
+
+    def with_hands(self, hands: Iterable[Iterable[str] | SupportsIndex]) -> Round:
+        """This method returns the round at this position in which each seat holds that hand, as cards or as a mask.
+
+        It raises `ValueError` unless the deal fits all that this seat knows. Passes that this seat has not seen are
+        made up.
+        """
+        masks = [_as_mask(hand) for hand in hands]
+        self._shared_sampler().check(masks)
+        return self._with(masks, Random(0))
+
+    def _shared_sampler(self) -> Sampler:
         if not hasattr(self, "_sampler"):
             self._sampler = Sampler(self)
+        return self._sampler
+
+    def _with(self, hands: list[int], source: Random) -> Round:
         sampler, rules = self._sampler, self._rules
-        hands = sampler.hands(source)
         if sampler.passing:
+            hands[self._seat] |= self._passed
             round_ = Round._dealt(hands, rules, self._round_number, self._totals)
             if self._passed:
                 round_.pass_cards(self._seat, self.passed)
@@ -341,9 +357,13 @@ _new = object.__new__
 _DECK_BITS = {players: [card._bit for card in cards_of(deck)] for players, deck in DECKS.items()}
 
 
-def _as_random(rng: Any) -> Any:
-    """This function returns a `Random`, which for one of numpy's generators is seeded from it."""
-    return rng if hasattr(rng, "randrange") or not hasattr(rng, "bytes") else Random(rng.bytes(16))
+def _as_mask(hand: Iterable[str] | SupportsIndex) -> int:
+    if not isinstance(hand, Iterable):
+        return index(hand)
+    cards = parse_cards(hand)
+    if len(set(cards)) != len(cards):
+        raise ValueError(f"the hand {' '.join(cards)} names a card twice")
+    return mask_of(cards)
 
 
 def _passed_on(passes: tuple[int, ...], offset: int) -> tuple[int, ...]:

@@ -1,20 +1,16 @@
 import itertools
 import os
-import runpy
 import subprocess
 import sys
-from pathlib import Path
 from random import Random
 
 import pytest
 
-from hearts_arena import Card, Round, Rules
+from hearts_arena import Round, Rules
 from hearts_arena.house import Search, Steady
-from hearts_arena.house.playout import NOBODY, Position, play_out
 from hearts_arena.house.search import DEFAULT_SAMPLES, estimate, estimate_passes
-
-ROOT = Path(__file__).parents[3]
-TABLE_SIZES = [3, 4, 5, 6]
+from tests.support.commands import ROOT
+from tests.support.games import holding, played_by, position
 
 
 def variants(players):
@@ -29,70 +25,10 @@ def searcher(samples, seed=0):
     return bot
 
 
-def finish(round_, bots):
-    for seat, bot in enumerate(bots if round_.phase == "pass" else []):
-        round_.pass_cards(seat, bot.pass_cards(round_.view(seat)))
-    while not round_.over:
-        round_.play(bots[round_.turn].play(round_.view(round_.turn)))
-    return round_.points
-
-
-def random_position(rng, rules):
-    round_ = Round.deal(rng, rules)
-    cards = len(round_.view(0).hand) * rules.players
-    for seat in range(rules.players if round_.phase == "pass" else 0):
-        round_.pass_cards(seat, rng.sample(round_.view(seat).hand, 3))
-    for _ in range(rng.choice([0, rng.randrange(cards)])):
-        round_.play(rng.choice(round_.legal()))
-    return round_
-
-
-def position(hands, plays="", number=3):
-    round_ = Round([hand.split() for hand in hands], number=number)
-    for card in plays.split():
-        round_.play(card)
-    return round_
-
-
-def holding(hand):
-    """This function returns seat 0's view of a pass, with this hand."""
-    rest = [card for card in map(Card.from_id, range(52)) if card not in hand.split()]
-    return Round([hand.split(), rest[0::3], rest[1::3], rest[2::3]]).view(0)
-
-
-@pytest.mark.parametrize("players", TABLE_SIZES)
-def test_playouts_are_legal_and_score_as_a_round_does(players):
-    rng, moons = Random(players), 0
-    for rules in variants(players):
-        for _ in range(100):
-            round_ = random_position(rng, rules)
-            start, log = Position.of(round_), []
-            first = rng.choice([0, 1 << rng.choice(round_.legal()).id])
-            scores = play_out(start, first, rng.randrange(NOBODY, players), log)
-            assert start == Position.of(round_)
-            moves = log[len(start.trick) :]
-            assert not (first and moves) or moves[0] == first
-            for bit in moves:
-                round_.play(Card.from_id(bit.bit_length() - 1))
-            # A playout stops once no card that scores is left, so the rest cannot matter.
-            while not round_.over:
-                round_.play(rng.choice(round_.legal()))
-            assert tuple(scores) == round_.points
-            moons += sum(scores) > 26
-    assert moons > 10
-
-
-def test_a_playout_keeps_the_queen_off_a_first_trick_that_broke_hearts():
-    suits = [" ".join(rank + suit for rank in "23456789TJQKA") for suit in "CHSD"]
-    log = []
-    play_out(Position.of(position(suits, "2C 2H")), log=log)
-    assert log[2] != 1 << Card("QS").id
-
-
 @pytest.mark.parametrize("players", [4, *(pytest.param(size, marks=pytest.mark.slow) for size in (3, 5, 6))])
 def test_it_plays_every_variant_legally(players):
     for seed, rules in enumerate(variants(players)):
-        assert finish(Round.deal(Random(seed), rules, number=seed), [searcher(1, seed)] * players)
+        assert played_by(Round.deal(Random(seed), rules, number=seed), [searcher(1, seed)] * players)
 
 
 @pytest.mark.slow
@@ -100,7 +36,7 @@ def test_it_takes_fewer_points_than_steady():
     own = others = 0
     for deal, seat in itertools.product(range(14), range(4)):
         bots = [searcher(16, deal) if other == seat else Steady() for other in range(4)]
-        points = finish(Round.deal(Random(deal), number=deal), bots)
+        points = played_by(Round.deal(Random(deal), number=deal), bots)
         own += points[seat]
         others += (sum(points) - points[seat]) / 3
     assert own < 0.85 * others
@@ -114,7 +50,7 @@ def test_it_passes_its_losers_and_shoots_with_a_hand_of_winners():
     view = holding("AS KS QS JS AH KH QH JH AC KC 3D 4D 2H")
     round_ = view.sample(Random(0))
     assert "2H" in Search().pass_cards(view)
-    assert finish(round_, [Search(), Steady(), Steady(), Steady()]) == (0, 26, 26, 26)
+    assert played_by(round_, [Search(), Steady(), Steady(), Steady()]) == (0, 26, 26, 26)
 
 
 def test_it_takes_points_to_stop_a_moon():
@@ -215,16 +151,11 @@ from random import Random
 from hearts_arena import Round
 tests = runpy.run_path({__file__!r})
 round_ = Round.deal(Random(1))
-tests["finish"](round_, [tests["searcher"](8, seat) for seat in range(4)])
+tests["played_by"](round_, [tests["searcher"](8, seat) for seat in range(4)])
 print(round_.view(0).tricks)
 """
     outputs = {
-        subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"PYTHONHASHSEED": seed})
+        subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, env=os.environ | {"PYTHONHASHSEED": seed})
         for seed in ("1", "2")
     }
     assert len(outputs) == 1
-
-
-def test_the_example_search_bot_plays_a_round():
-    bot = runpy.run_path(str(ROOT / "examples" / "search_bot.py"))["SearchBot"]()
-    assert sum(finish(Round.deal(Random(0)), [bot, Steady(), Steady(), Steady()])) in (26, 78)

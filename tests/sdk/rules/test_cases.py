@@ -70,7 +70,7 @@ def test_what_is_legal_and_why_not(rules, led, first, broken, hand, legal, reaso
     ],
 )
 def test_what_breaks_hearts(rules, card, led, breaks):
-    assert breaks_hearts(Card(card), led and Card(led).suit, rules) is breaks
+    assert breaks_hearts(1 << Card(card).id, SUIT_MASKS[Card(led).suit] if led else 0, rules) is breaks
 
 
 @pytest.mark.parametrize(

@@ -1,39 +1,23 @@
-"""This module holds the rules of thumb by which every seat passes and plays in the playouts of `house:search`.
+"""This module holds the rules of thumb by which seats pass and play in a playout.
+
+They must never change, since the moves of `house:search` and the results of `policy="rules"` follow from them.
 
 Cards and sets of cards are bitmasks, so of two cards of a suit the higher is the greater number. `out` is the cards
 that the other seats hold between them. No rule looks into another hand: a playout in which seats did would count on
 finesses that nobody at a real table can find. `jack` is the jack of diamonds where it scores, and otherwise 0.
 """
 
-from itertools import combinations
-
-from hearts_arena.rules import masks
-from hearts_arena.rules.cards import (
-    HEARTS,
-    JACK,
-    JACK_OF_DIAMONDS,
-    PENALTIES,
-    QUEEN,
-    SUIT_MASKS,
-    Suit,
-    cards_of,
-    mask_of,
-    parse_cards,
-)
-from hearts_arena.rules.variants import PASS_SIZE, Rules
+from hearts_arena.engine.position import DIAMONDS, NOBODY, SPADES, highest, suit_of
+from hearts_arena.rules.cards import HEARTS, JACK, PENALTIES, QUEEN, SUIT_MASKS, mask_of, parse_cards
+from hearts_arena.rules.variants import PASS_SIZE
 
 SUITS = tuple(SUIT_MASKS.values())
-SPADES = SUIT_MASKS[Suit.SPADES]
-DIAMONDS = SUIT_MASKS[Suit.DIAMONDS]
 CATCHERS = mask_of(parse_cards("KS AS"))
 GUARDS = SPADES & QUEEN - 1
 LOW_CARDS = (1 << 20) - 1  # Twos to sixes.
 _SAFE_GUARDS = 4  # With this many low spades, the high ones can wait for their moment.
-_VOID_BONUS = 3.0
-
-
-def highest(cards: int) -> int:
-    return 1 << cards.bit_length() - 1
+_ID_BITS = 6
+_LEAST = -1 << 20
 
 
 def lead(legal: int, out: int, jack: int) -> int:
@@ -42,7 +26,8 @@ def lead(legal: int, out: int, jack: int) -> int:
         return jack
     choice, least = 0, 99.0
     for suit in SUITS:
-        if not (mine := legal & suit):
+        mine = legal & suit
+        if not mine:
             continue
         card = mine & -mine
         others = out & suit
@@ -80,7 +65,8 @@ def follow(legal: int, best: int, table: int, last: bool, first_trick: bool, jac
             legal ^= jack
     if first_trick or (last and not table & PENALTIES):
         return 1 << legal.bit_length() - 1
-    if under := legal & best - 1:
+    under = legal & best - 1
+    if under:
         return 1 << under.bit_length() - 1
     if last:
         return 1 << legal.bit_length() - 1
@@ -99,7 +85,8 @@ def discard(legal: int, out: int, jack: int) -> int:
         legal = legal & ~(DIAMONDS & -jack) or legal
     choice, most = 0, -99
     for suit in SUITS:
-        if mine := legal & suit:
+        mine = legal & suit
+        if mine:
             # A step in rank is four bits.
             burden = mine.bit_length() - 4 * (mine & LOW_CARDS).bit_count() + (5 if suit == HEARTS else 0)
             if burden > most:
@@ -136,7 +123,8 @@ def _attacking_lead(legal: int, out: int) -> int:
     """This function cashes a sure winner from the longest suit. Hearts wait, since they give the plan away."""
     choice, most = 0, -99
     for suit in SUITS:
-        if mine := legal & suit:
+        mine = legal & suit
+        if mine:
             promise = mine.bit_count()
             if mine > out & suit:
                 promise += 20 if suit == HEARTS else 40
@@ -151,7 +139,8 @@ def _weakest(cards: int, out: int) -> int:
     """This function returns the card that the most others beat."""
     choice, most = 0, -1
     for suit in SUITS:
-        if mine := cards & suit:
+        mine = cards & suit
+        if mine:
             card = mine & -mine
             beaten_by = (out & suit & -card).bit_count()
             if beaten_by > most:
@@ -159,47 +148,42 @@ def _weakest(cards: int, out: int) -> int:
     return choice
 
 
-def likely_pass(hand: int, rules: Rules) -> int:
-    """This function returns the pass to expect of another seat: the three cards that it most wants to be rid of."""
-    return sum([card for _, card in _burdens(hand, rules)[:PASS_SIZE]])
+def suspected(taker: int, shooter: int, left: int) -> int:
+    """This function returns the seat whose moon the others play to stop. `left` is the cards that nobody has won yet.
+
+    A real attempt is seen through at its first point. Against a table that slept for longer, search would try moons
+    that only work on the unwary.
+    """
+    if taker < 0:
+        return NOBODY
+    alarming = (HEARTS & ~left).bit_count() >= (6 if left & QUEEN else 2)
+    return taker if alarming or taker == shooter else NOBODY
 
 
-def safe_passes(hand: int, rules: Rules, count: int) -> list[int]:
-    """This function returns the `count` passes that look best for taking few points, best first."""
-    merits = {}
-    for trio in combinations(_burdens(hand, rules), PASS_SIZE):
-        cards = sum([card for _, card in trio])
-        voided = sum([not hand & suit & ~cards for suit in SUIT_MASKS.values() if hand & suit & ~SPADES])
-        merits[cards] = sum([burden for burden, _ in trio]) + _VOID_BONUS * voided
-    return sorted(merits, key=merits.__getitem__, reverse=True)[:count]
+def likely_pass(hand: int, chosen: int, jack_scores: bool) -> int:
+    """This function makes `chosen` up to a whole pass, with the cards that the seat most wants to be rid of."""
+    if chosen.bit_count() == PASS_SIZE:
+        return chosen
+    first = second = third = _LEAST
+    rest = hand ^ chosen
+    while rest:
+        card = rest & -rest
+        rest ^= card
+        key = burden(card, hand, jack_scores) << _ID_BITS | card.bit_length() - 1
+        if key > third:
+            first, second, third = max(first, key), max(second, min(first, key)), min(second, key)
+    for key in (first, second, third):
+        if chosen.bit_count() < PASS_SIZE:
+            chosen |= 1 << (key & (1 << _ID_BITS) - 1)
+    return chosen
 
 
-def moon_passes(hand: int) -> list[int]:
-    """This function returns a few passes that shed the cards most likely to lose a trick, best first."""
-
-    def weakness(card: int) -> int:
-        suit = next(suit for suit in SUIT_MASKS.values() if card & suit)
-        # A long suit's low cards win once the others have run out. A heart that loses ends the attempt.
-        gaps = (suit & ~hand & -card).bit_count() - (hand & suit).bit_count()
-        return gaps + (3 if suit == HEARTS and gaps > 0 else 0)
-
-    weakest = sorted((masks.BITS[card] for card in cards_of(hand)), key=weakness, reverse=True)
-    return [sum(trio) for trio in combinations(weakest[: PASS_SIZE + 1], PASS_SIZE)]
-
-
-def _burdens(hand: int, rules: Rules) -> list[tuple[float, int]]:
-    """This function returns pairs of a score and a card, with the card that its holder least wants first."""
-    exposed = (hand & GUARDS).bit_count() < _SAFE_GUARDS
-    burdens: list[tuple[float, int]] = []
-    for card in cards_of(hand):
-        bit, suit = masks.BITS[card], SUIT_MASKS[card.suit]
-        burden: float = card.rank
-        if suit == SPADES:
-            burden += -12 if bit < QUEEN else 4 if exposed else -4
-        elif suit == DIAMONDS and rules.jack_of_diamonds and bit >= JACK:
-            burden = 0 if card is JACK_OF_DIAMONDS else 6
-        else:
-            burden += (1.5 if suit == HEARTS else 0) - (hand & suit & LOW_CARDS).bit_count()
-            burden += max(0, 4 - (hand & suit).bit_count())
-        burdens.append((burden, bit))
-    return sorted(burdens, reverse=True)
+def burden(card: int, hand: int, jack_scores: bool) -> int:
+    """This function scores how much a seat wants to pass a card, in halves of a rank."""
+    suit, rank = suit_of(card), (card.bit_length() + 7) // 4
+    if suit == SPADES:
+        return 2 * (rank + (-12 if card < QUEEN else 4 if (hand & GUARDS).bit_count() < _SAFE_GUARDS else -4))
+    if suit == DIAMONDS and jack_scores and card >= JACK:
+        return 0 if card == JACK else 12
+    shortness = max(0, 4 - (hand & suit).bit_count())
+    return 2 * (rank - (hand & suit & LOW_CARDS).bit_count() + shortness) + (3 if suit == HEARTS else 0)
