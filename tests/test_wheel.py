@@ -42,5 +42,5 @@ def test_the_wheel_holds_all_that_the_commands_need(tmp_path):
     assert (
         Path("js/proto/hearts_arena/v1/referee.proto").exists() and Path("proto/hearts_arena/v1/ladder.proto").exists()
     )
-    assert len(json.loads(run(hearts, "play", "py", "--json"))["games"]) == 1
+    assert len(json.loads(run(hearts, "play", "py", "house:expert?samples=1", "--json"))["games"]) == 1
     assert json.loads(run(hearts, "demo", "--games", 5, "--port", 0, "--web-port", 0, "--json"))["games"] == 5

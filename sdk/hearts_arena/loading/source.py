@@ -21,8 +21,8 @@ from hearts_arena.text import MAX_NAME, checked_name
 
 HOUSE = "house:"
 # A house bot whose play changes must get a new version here, since ladders keep its results.
-HOUSE_VERSIONS = {"random": "1", "low": "1", "steady": "1", "search": "1"}
-COSTLY_HOUSE_BOTS = ("house:search",)
+HOUSE_VERSIONS = {"random": "1", "low": "1", "steady": "1", "search": "1", "expert": "1"}
+COSTLY_HOUSE_BOTS = ("house:search", "house:expert")
 _DIGEST_LENGTH = 12
 _SCRIPT = "bot.py"
 _ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar\.gz|tgz|tar|gz|rar|7z|tar\.xz|tar\.bz2|tar\.zst)$", re.IGNORECASE)

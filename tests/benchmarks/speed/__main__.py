@@ -11,7 +11,7 @@ import subprocess
 from collections import defaultdict
 from statistics import median
 
-from tests.benchmarks.speed import crowd, local, mixed, own_processes, served, throughput
+from tests.benchmarks.speed import crowd, engine, local, mixed, own_processes, served, throughput
 from tests.releases.install import RELEASES, TODAY, install
 
 AT_LEAST, AT_MOST = (">=", operator.ge), ("<=", operator.le)
@@ -66,6 +66,16 @@ GROUPS = {
             ("hearts play of one game, seconds", "play seconds", None, AT_MOST, 0.6),
         ],
     ),
+    "engine": (
+        [engine.random_rollouts, engine.rollouts_by_rules, engine.search],
+        [
+            ("Random rollouts/s vs OpenSpiel from Python", "random", "openspiel_python", AT_LEAST, 50),
+            ("  vs its C++ evaluator, which does not deal", "random", "openspiel_cpp", AT_LEAST, 5),
+            ("Rollouts/s by the rules of thumb vs 0.1.0", "rules", "play_out", AT_LEAST, 20),
+            ("house:search, no extra: decisions/s vs 0.1.0", "search_interpreted", "search_released", AT_LEAST, 0.67),
+            ("  with the extra", "search_compiled", "search_released", AT_LEAST, 1),
+        ],
+    ),
     "bots": (
         [own_processes.beside_one_process],
         [
@@ -94,7 +104,7 @@ GROUPS = {
         ],
     ),
 }
-NEWER_THAN_RELEASE = {"throughput", "mixed", "idle", "bots"}
+NEWER_THAN_RELEASE = {"throughput", "mixed", "idle", "bots", "engine"}
 
 
 def number(value):

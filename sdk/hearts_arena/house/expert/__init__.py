@@ -1,0 +1,1 @@
+"""This package holds `house:expert`. docs/search.md says how it plays."""
