@@ -1,6 +1,6 @@
 """This module examines one seat's decisions in a recorded game, for `hearts debug`.
 
-`costs` says what `house:search` makes of a decision, from that seat's view alone. `choices` shows the game to a bot
+A `Judge` says what a house bot makes of a decision, from that seat's view alone. `choices` shows the game to a bot
 again and notes what it chooses now, while the game keeps to the record. `position_test` writes a decision as a pytest
 file that uses only public names.
 """
@@ -11,15 +11,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from hearts_arena.house.search import Search, estimate, estimate_passes
-from hearts_arena.loading.source import BotSource, find_bot
+from hearts_arena import house
+from hearts_arena.bot import Bot
+from hearts_arena.errors import UserError
+from hearts_arena.house import search
+from hearts_arena.loading.source import COSTLY_HOUSE_BOTS, HOUSE, BotSource, find_bot
 from hearts_arena.local.faults import FaultReporter, place_in_game
 from hearts_arena.local.messages import Focus, Moment, Ready, moment_of
 from hearts_arena.local.plan import Contestant, PlannedGame
 from hearts_arena.local.runner import GameRunner
 from hearts_arena.local.tables import Watching
 from hearts_arena.records import GameRecord
-from hearts_arena.rules.cards import Card
+from hearts_arena.rules.cards import Card, parse_cards
 from hearts_arena.rules.dealing import seat_seed
 from hearts_arena.rules.view import View
 from hearts_arena.table.clock import TimeControl
@@ -99,38 +102,54 @@ def decisions_of(record: GameRecord, seat: int) -> list[Decision]:
     ]
 
 
-def costs(decision: Decision, samples: int, also: Iterable[Cards] = ()) -> dict[Cards, float]:
-    """This function returns the points that each move is expected to cost beyond the best of them, best first.
+class Judge:
+    """A `Judge` is a house bot that searches, which estimates each move's cost on `samples` deals."""
 
-    For a play, the moves are the legal cards. For a pass, they are the recorded one, those of `also` that are legal,
-    and search's own.
-    """
-    view, rng = decision.view, Random(samples)
-    if decision.moment[1] is None:
-        legal = [cards for cards in also if len(cards) == len(set(cards) & set(view.hand)) == len(decision.recorded)]
-        passes = list(dict.fromkeys([decision.recorded, *legal, Search().pass_cards(view)]))
-        found = dict(zip(passes, estimate_passes(view, passes, rng, samples), strict=True))
-    else:
-        found = {(card,): cost for card, cost in estimate(view, rng, samples).items()}
-    return {move: found[move] - min(found.values()) for move in sorted(found, key=found.__getitem__)}
+    def __init__(self, name: str, samples: int) -> None:
+        self.name = HOUSE + name.lower().removeprefix(HOUSE)
+        if self.name not in COSTLY_HOUSE_BOTS:
+            raise UserError(f"{name!r:.80} cannot judge: choose {' or '.join(COSTLY_HOUSE_BOTS)}")
+        self._samples = samples
+        self._bot_class: type[Bot] = house.Search
+        self._estimate, self._estimate_passes = search.estimate, search.estimate_passes
+        if self.name == "house:expert":
+            from hearts_arena.house.expert import bot  # This loads numba.
 
+            self._bot_class, self._estimate, self._estimate_passes = bot.Expert, bot.estimate, bot.estimate_passes
 
-def costliest(
-    decisions: Sequence[Decision], count: int, samples: int, progress: Callable[[int], None]
-) -> list[tuple[Decision, dict[Cards, float]]]:
-    """This function returns the `count` decisions that lost the most points, each with the costs of its moves.
+    def costs(self, decision: Decision, also: Iterable[Cards] = (), is_quick: bool = False) -> dict[Cards, float]:
+        """This method returns the points that each move is expected to cost beyond the best of them, best first.
 
-    A quick look picks the suspects. They are measured again on new deals, or bad luck alone would lead the list.
-    """
-    suspects = []
-    for done, decision in enumerate(decisions, 1):
-        if len(decision.view.legal) > 1:
-            suspects.append((costs(decision, max(1, samples // _FIRST_LOOK_SHARE))[decision.recorded], decision))
-        progress(done)
-    suspects.sort(key=lambda suspect: -suspect[0])
-    measured = [(decision, costs(decision, samples)) for _, decision in suspects[: 2 * count]]
-    measured.sort(key=lambda each: -each[1][each[0].recorded])
-    return [(decision, found) for decision, found in measured[:count] if found[decision.recorded] > 0]
+        For a play, the moves are the legal cards. For a pass, they are the recorded one, those of `also` that are
+        legal, and the judge's own.
+        """
+        samples = max(1, self._samples // _FIRST_LOOK_SHARE) if is_quick else self._samples
+        view, rng = decision.view, Random(samples)
+        if view.passing:
+            legal = [each for each in also if len(each) == len(set(each) & set(view.hand)) == len(decision.recorded)]
+            passes = list(dict.fromkeys([decision.recorded, *legal, parse_cards(self._bot_class().pass_cards(view))]))
+            found = dict(zip(passes, self._estimate_passes(view, passes, rng, samples), strict=True))
+        else:
+            found = {(card,): cost for card, cost in self._estimate(view, rng, samples).items()}
+        return {move: found[move] - min(found.values()) for move in sorted(found, key=found.__getitem__)}
+
+    def costliest(
+        self, decisions: Sequence[Decision], count: int, progress: Callable[[int], None]
+    ) -> list[tuple[Decision, dict[Cards, float]]]:
+        """This method returns the `count` decisions that lost the most points, each with the costs of its moves.
+
+        A quick look picks the suspects. They are measured again on new deals, or bad luck alone would lead the list.
+        """
+        self._bot_class.setup({})  # This loads the compiled engine, which one decision alone would not repay.
+        suspects = []
+        for done, decision in enumerate(decisions, 1):
+            if len(decision.view.legal) > 1:
+                suspects.append((self.costs(decision, is_quick=True)[decision.recorded], decision))
+            progress(done)
+        suspects.sort(key=lambda suspect: -suspect[0])
+        measured = [(decision, self.costs(decision)) for _, decision in suspects[: 2 * count]]
+        measured.sort(key=lambda each: -each[1][each[0].recorded])
+        return [(decision, found) for decision, found in measured[:count] if found[decision.recorded] > 0]
 
 
 def choices(
@@ -160,22 +179,26 @@ def choices(
 
 
 def position_test(
-    path: Path, source: BotSource, traits: Ready, record: GameRecord, decision: Decision, costs: Mapping[Cards, float]
+    path: Path,
+    source: BotSource,
+    traits: Ready,
+    record: GameRecord,
+    decision: Decision,
+    costs: Mapping[Cards, float],
+    judge: str,
 ) -> str:
-    """This function returns a test that fails until the bot makes a move that search approves of.
+    """This function returns a test that fails until the bot makes a move that the judge approves of.
 
     The caller must give `costs` with the best move first.
     """
     view, (number, trick) = decision.view, decision.moment
     played = record.rounds[number]
     if trick is None:
-        expectation = f"# house:search's pass. Change it if you know better.\nGOOD = {_set_of(next(iter(costs)))}"
+        expectation = f"# {judge}'s pass. Change it if you know better.\nGOOD = {_set_of(next(iter(costs)))}"
         assertion = "len(GOOD.intersection(choose_pass(bot, view))) >= 2"
     else:
         good = tuple(move[0] for move, cost in costs.items() if cost <= CLOSE_ENOUGH)
-        expectation = (
-            f"# The best cards by house:search's estimate. Change them if you know better.\nGOOD = {_set_of(good)}"
-        )
+        expectation = f"# The best cards by {judge}'s estimate. Change them if you know better.\nGOOD = {_set_of(good)}"
         assertion = "choose_card(bot, view) in GOOD"
     imports, load = _loading(path, source, traits)
     return _TEMPLATE.format(

@@ -22,9 +22,8 @@ from hearts_server.cli.support.sources import built_bots
 from hearts_server.workbench.decisions import (
     Cards,
     Decision,
+    Judge,
     choices,
-    costliest,
-    costs,
     decisions_of,
     position_test,
 )
@@ -47,8 +46,11 @@ def debug(
         Path | None, typer.Option(metavar="FILE", resolve_path=True, help="Save the position as a pytest file.")
     ] = None,
     samples: Annotated[int, typer.Option(metavar="N", min=1, max=100_000, help="Deals behind each estimate.")] = 500,
+    judge: Annotated[
+        str, typer.Option(metavar="BOT", help="Whose estimates to take: house:search, or the stronger house:expert.")
+    ] = "house:search",
 ) -> Report | None:
-    """Ask a bot again about a recorded position, and set its choice beside house:search's estimates.
+    """Ask a bot again about a recorded position, and set its choice beside a house bot's estimates.
 
     With no --trick, it lists the seat's costliest decisions, of one --round or of the whole game. Of a file's
     games it takes the first that this version of BOT played, unless --game names another.
@@ -60,7 +62,7 @@ def debug(
     (found,) = built_bots([bot], "debug")
     number, record = _game_for(found, recorded.recorded_games(source, game, endpoint))
     recorded.check_position(recorded.checked(number, record), 0, seat)
-    review = _Review(found, record, _seat_of(found, record) if seat is None else seat, samples)
+    review = _Review(found, record, _seat_of(found, record) if seat is None else seat, Judge(judge, samples))
     output.write(Report(text=headline(number, record)))
     if round_number is None or trick is None:
         return review.list_costliest(None if round_number is None else round_number - 1)
@@ -106,9 +108,9 @@ class _Assessment:
         moves = faces(self.decision.recorded), faces(self.choice or ()) or "fails", faces(self.best)
         return round_number, trick or "0 (pass)", *moves, f"{self.points_lost:.1f}"
 
-    def in_full(self) -> Iterator[str | output.Table]:
+    def in_full(self, judge: str) -> Iterator[str | output.Table]:
         choice = self.choice
-        marks = {"recorded": self.decision.recorded, "the bot's choice now": choice, "search's best": self.best}
+        marks = {"recorded": self.decision.recorded, "the bot's choice now": choice, f"{judge}'s best": self.best}
         rows = [
             (faces(move), f"{cost:.2f}", ", ".join(mark for mark, marked in marks.items() if marked == move))
             for move, cost in self.costs.items()
@@ -121,13 +123,13 @@ class _Assessment:
 class _Review:
     """A `_Review` puts a bot in one seat of a recorded game, and assesses that seat's decisions."""
 
-    def __init__(self, source: BotSource, record: GameRecord, seat: int, samples: int) -> None:
+    def __init__(self, source: BotSource, record: GameRecord, seat: int, judge: Judge) -> None:
         self._source = source
         self._record = record
         self._seat = seat
-        self._samples = samples
+        self._judge = judge
         self._decisions = decisions_of(record, seat)
-        self._header: Json = {"game_id": record.id, "seat": seat}
+        self._header: Json = {"game_id": record.id, "seat": seat, "judge": judge.name}
 
     def examine(self, moment: Moment, debugger: bool, test_path: Path | None) -> None:
         """This method reports on one decision. The position comes first, since the debugger may stop there."""
@@ -139,12 +141,18 @@ class _Review:
         output.write(Report(text=self._position_lines(decision)))
         chosen, traits = choices(self._source, self._record, self._seat, FaultReporter(output.note), moment, debugger)
         choice = chosen[moment]
-        found = _Assessment(decision, choice, costs(decision, self._samples, [choice] if choice else []))
-        output.write(Report(self._header | found.as_json() | {"view": _view_json(decision.view)}, found.in_full))
+        found = _Assessment(decision, choice, self._judge.costs(decision, [choice] if choice else []))
+        output.write(
+            Report(
+                self._header | found.as_json() | {"view": _view_json(decision.view)}, found.in_full(self._judge.name)
+            )
+        )
         if test_path is not None:
             try:
                 test_path.parent.mkdir(parents=True, exist_ok=True)
-                text = position_test(test_path, self._source, traits, self._record, decision, found.costs)
+                text = position_test(
+                    test_path, self._source, traits, self._record, decision, found.costs, self._judge.name
+                )
                 test_path.write_text(text, encoding="utf-8")
             except OSError as error:
                 raise UserError(f"cannot write {test_path}: {error.strerror}") from None
@@ -155,18 +163,18 @@ class _Review:
         decisions = [each for each in self._decisions if round_number in (None, each.moment[0])]
         chosen, _ = choices(self._source, self._record, self._seat, FaultReporter(output.note), None, False)
         with output.progress(len(decisions), "decisions") as progress:
-            worst = costliest(decisions, _LISTED, self._samples, lambda done: progress(done, ""))
+            worst = self._judge.costliest(decisions, _LISTED, lambda done: progress(done, ""))
         found = [_Assessment(decision, chosen[decision.moment], its_costs) for decision, its_costs in worst]
         return Report(self._header | {"decisions": [each.as_json() for each in found]}, self._costliest_lines(found))
 
     def _costliest_lines(self, found: list[_Assessment]) -> Iterator[str | output.Table]:
         seat = f"seat {self._seat} ({self._record.seats[self._seat].bot})"
         if not found:
-            yield f"house:search finds nothing better than what {seat} did."
+            yield f"{self._judge.name} finds nothing better than what {seat} did."
             return
-        columns = ("Round", "Trick", "Recorded", "The bot now", "Search", "Points lost")
+        columns = ("Round", "Trick", "Recorded", "The bot now", "Best", "Points lost")
         round_number, trick = found[0].position
-        yield f"The costliest decisions of {seat}, by house:search's estimate:\n"
+        yield f"The costliest decisions of {seat}, by {self._judge.name}'s estimate:\n"
         yield output.Table(columns, [each.as_row() for each in found], text_columns=columns[2:5])
         yield f"\nTo see the first, add: --round {round_number} --trick {trick}"
 

@@ -93,3 +93,16 @@ def test_the_costliest_decisions_of_a_round_are_listed_and_one_is_saved_as_a_tes
     position = hearts(*debug).stdout.partition("To see the first, add: ")[2].split()
     assert "search's best" in hearts(*debug, *position, "--write-test", "test_it.py").stdout
     assert f"def test_round_{position[1]}_" in Path("test_it.py").read_text()
+
+
+@pytest.mark.slow
+def test_either_searching_house_bot_judges_and_is_named():
+    hearts("play", write_bot("bot.py"), "--seed", 1, "--target", 1, "--record", "games")
+    position = ("debug", "bot.py", "games", "--round", 1, "--trick", 0, "--samples", 30)
+    by_search, by_expert = hearts_json(*position), hearts_json(*position, "--judge", "house:expert")
+    assert (by_search["judge"], by_expert["judge"]) == ("house:search", "house:expert")
+    assert by_search["estimates"] != by_expert["estimates"]
+    assert "house:expert's best" in hearts(*position, "--judge", "expert", "--write-test", "test_it.py").stdout
+    assert "house:expert's pass" in Path("test_it.py").read_text()
+    assert "by house:expert's estimate" in hearts("debug", "bot.py", "games", "--judge", "house:expert").stdout
+    assert "choose house:search or house:expert" in refusal(*position, "--judge", "house:low")
