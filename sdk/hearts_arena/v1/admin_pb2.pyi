@@ -137,7 +137,7 @@ class HouseBots(google.protobuf.message.Message):
     NAMES_FIELD_NUMBER: builtins.int
     @property
     def names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Any of "house:random", "house:low", "house:steady" and "house:search"."""
+        """Any of "house:random", "house:low", "house:steady", "house:search" and "house:expert"."""
 
     def __init__(
         self,

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ahearts_arena/v1/bots.proto\x12\x0fhearts_arena.v1\"5\n\x07\x42otName\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\r\n\x05owner\x18\x02 \x01(\t\x12\x0b\n\x03\x62ot\x18\x03 \x01(\t\"\\\n\x10SubmitBotRequest\x12/\n\x06header\x18\x01 \x01(\x0b\x32\x1d.hearts_arena.v1.UploadHeaderH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"\xbe\x01\n\x0cUploadHeader\x12&\n\x04name\x18\x01 \x01(\x0b\x32\x18.hearts_arena.v1.BotName\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x0e\n\x06script\x18\x03 \x01(\t\x12\x39\n\x06params\x18\x04 \x03(\x0b\x32).hearts_arena.v1.UploadHeader.ParamsEntry\x1a-\n\x0bParamsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x8a\x01\n\x11SubmitBotResponse\x12,\n\x07version\x18\x01 \x01(\x0b\x32\x1b.hearts_arena.v1.BotVersion\x12\x0e\n\x06is_new\x18\x02 \x01(\x08\x12\x0f\n\x07refusal\x18\x03 \x01(\t\x12\x0e\n\x06output\x18\x04 \x01(\t\x12\x16\n\x0erunning_finals\x18\x05 \x01(\t\"\xe0\x02\n\nBotVersion\x12\x0b\n\x03\x62ot\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\r\x12\r\n\x05label\x18\x03 \x01(\t\x12*\n\x04kind\x18\x04 \x01(\x0e\x32\x1c.hearts_arena.v1.VersionKind\x12\x0f\n\x07\x63reated\x18\x05 \x01(\x03\x12\x0e\n\x06\x61\x63tive\x18\x06 \x01(\x08\x12\x0f\n\x07retired\x18\x07 \x01(\x08\x12\x0f\n\x07\x64ropped\x18\x08 \x01(\x08\x12\r\n\x05games\x18\t \x01(\x04\x12\x10\n\x03\x65lo\x18\n \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03low\x18\x0b \x01(\x01H\x01\x88\x01\x01\x12\x11\n\x04high\x18\x0c \x01(\x01H\x02\x88\x01\x01\x12\x0e\n\x06\x66\x61ults\x18\r \x01(\x04\x12\x12\n\nversion_id\x18\x0e \x01(\t\x12\x14\n\x0c\x64isqualified\x18\x0f \x01(\x08\x12\x0e\n\x06\x62ot_id\x18\x10 \x01(\t\x12\x0e\n\x06ladder\x18\x11 \x01(\tB\x06\n\x04_eloB\x06\n\x04_lowB\x07\n\x05_high\"#\n\x11GetHostingRequest\x12\x0e\n\x06ladder\x18\x01 \x01(\t\"\x90\x02\n\x12GetHostingResponse\x12\x0f\n\x07problem\x18\x01 \x01(\t\x12\x14\n\x0c\x61rchitecture\x18\x02 \x01(\t\x12\x0e\n\x06python\x18\x03 \x01(\t\x12\x0c\n\x04node\x18\x04 \x01(\t\x12\x45\n\tlibraries\x18\x05 \x03(\x0b\x32\x32.hearts_arena.v1.GetHostingResponse.LibrariesEntry\x12.\n\x06limits\x18\x06 \x01(\x0b\x32\x1e.hearts_arena.v1.HostingLimits\x12\x0c\n\x04java\x18\x07 \x01(\t\x1a\x30\n\x0eLibrariesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xb1\x02\n\rHostingLimits\x12\x14\n\x0cpacked_bytes\x18\x01 \x01(\x04\x12\x16\n\x0eunpacked_bytes\x18\x02 \x01(\x04\x12\r\n\x05\x66iles\x18\x03 \x01(\r\x12\x14\n\x0cmemory_bytes\x18\x04 \x01(\x04\x12\x15\n\rstart_seconds\x18\x05 \x01(\x01\x12\x0f\n\x07threads\x18\x06 \x01(\r\x12\x15\n\rscratch_bytes\x18\x07 \x01(\x04\x12\x15\n\rscratch_files\x18\x08 \x01(\r\x12\x14\n\x0coutput_bytes\x18\t \x01(\x04\x12\x16\n\x0e\x62ots_per_owner\x18\n \x01(\r\x12\x14\n\x0cstored_bytes\x18\x0b \x01(\x04\x12\x18\n\x10uploads_per_hour\x18\x0c \x01(\r\x12\x19\n\x11versions_per_hour\x18\r \x01(\r\"d\n\x13ListVersionsRequest\x12&\n\x04name\x18\x01 \x01(\x0b\x32\x18.hearts_arena.v1.BotName\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"^\n\x14ListVersionsResponse\x12-\n\x08versions\x18\x01 \x03(\x0b\x32\x1b.hearts_arena.v1.BotVersion\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"P\n\x16\x41\x63tivateVersionRequest\x12&\n\x04name\x18\x01 \x01(\x0b\x32\x18.hearts_arena.v1.BotName\x12\x0e\n\x06number\x18\x02 \x01(\r\"G\n\x17\x41\x63tivateVersionResponse\x12,\n\x07version\x18\x01 \x01(\x0b\x32\x1b.hearts_arena.v1.BotVersion\":\n\x10RetireBotRequest\x12&\n\x04name\x18\x01 \x01(\x0b\x32\x18.hearts_arena.v1.BotName\"A\n\x11RetireBotResponse\x12,\n\x07version\x18\x01 \x01(\x0b\x32\x1b.hearts_arena.v1.BotVersion\"P\n\x16\x44ownloadVersionRequest\x12&\n\x04name\x18\x01 \x01(\x0b\x32\x18.hearts_arena.v1.BotName\x12\x0e\n\x06number\x18\x02 \x01(\r\"W\n\x17\x44ownloadVersionResponse\x12-\n\x06header\x18\x01 \x01(\x0b\x32\x1d.hearts_arena.v1.UploadHeader\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\"\x86\x01\n\x0fListLogsRequest\x12&\n\x04name\x18\x01 \x01(\x0b\x32\x18.hearts_arena.v1.BotName\x12\x0f\n\x07game_id\x18\x02 \x01(\t\x12\x13\n\x0b\x66\x61ults_only\x18\x03 \x01(\x08\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\"d\n\x10ListLogsResponse\x12\x0b\n\x03\x62ot\x18\x01 \x01(\t\x12*\n\x07\x65ntries\x18\x02 \x03(\x0b\x32\x19.hearts_arena.v1.LogEntry\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"w\n\x08LogEntry\x12\x0c\n\x04time\x18\x01 \x01(\x01\x12\x16\n\x0eversion_number\x18\x02 \x01(\r\x12\x0f\n\x07game_id\x18\x03 \x01(\t\x12&\n\x04kind\x18\x04 \x01(\x0e\x32\x18.hearts_arena.v1.LogKind\x12\x0c\n\x04text\x18\x05 \x01(\t*_\n\x0bVersionKind\x12\x1c\n\x18VERSION_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13VERSION_KIND_REMOTE\x10\x01\x12\x19\n\x15VERSION_KIND_UPLOADED\x10\x02*L\n\x07LogKind\x12\x18\n\x14LOG_KIND_UNSPECIFIED\x10\x00\x12\x13\n\x0fLOG_KIND_OUTPUT\x10\x01\x12\x12\n\x0eLOG_KIND_FAULT\x10\x02\x32\x89\x05\n\nBotService\x12T\n\tSubmitBot\x12!.hearts_arena.v1.SubmitBotRequest\x1a\".hearts_arena.v1.SubmitBotResponse(\x01\x12U\n\nGetHosting\x12\".hearts_arena.v1.GetHostingRequest\x1a#.hearts_arena.v1.GetHostingResponse\x12[\n\x0cListVersions\x12$.hearts_arena.v1.ListVersionsRequest\x1a%.hearts_arena.v1.ListVersionsResponse\x12\x64\n\x0f\x41\x63tivateVersion\x12\'.hearts_arena.v1.ActivateVersionRequest\x1a(.hearts_arena.v1.ActivateVersionResponse\x12R\n\tRetireBot\x12!.hearts_arena.v1.RetireBotRequest\x1a\".hearts_arena.v1.RetireBotResponse\x12\x66\n\x0f\x44ownloadVersion\x12\'.hearts_arena.v1.DownloadVersionRequest\x1a(.hearts_arena.v1.DownloadVersionResponse0\x01\x12O\n\x08ListLogs\x12 .hearts_arena.v1.ListLogsRequest\x1a!.hearts_arena.v1.ListLogsResponseB2\n\x0fhearts_arena.v1P\x01Z\x1dhearts_arena/v1;heartsarenav1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ahearts_arena/v1/bots.proto\x12\x0fhearts_arena.v1\"5\n\x07\x42otName\x12\x0e\n\x06ladder\x18\x01 \x01(\t\x12\r\n\x05owner\x18\x02 \x01(\t\x12\x0b\n\x03\x62ot\x18\x03 \x01(\t\"\\\n\x10SubmitBotRequest\x12/\n\x06header\x18\x01 \x01(\x0b\x32\x1d.hearts_arena.v1.UploadHeaderH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"\xbe\x01\n\x0cUploadHeader\x12&\n\x04name\x18\x01 \x01(\x0b\x32\x18.hearts_arena.v1.BotName\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x0e\n\x06script\x18\x03 \x01(\t\x12\x39\n\x06params\x18\x04 \x03(\x0b\x32).hearts_arena.v1.UploadHeader.ParamsEntry\x1a-\n\x0bParamsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x8a\x01\n\x11SubmitBotResponse\x12,\n\x07version\x18\x01 \x01(\x0b\x32\x1b.hearts_arena.v1.BotVersion\x12\x0e\n\x06is_new\x18\x02 \x01(\x08\x12\x0f\n\x07refusal\x18\x03 \x01(\t\x12\x0e\n\x06output\x18\x04 \x01(\t\x12\x16\n\x0erunning_finals\x18\x05 \x01(\t\"\xe0\x02\n\nBotVersion\x12\x0b\n\x03\x62ot\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\r\x12\r\n\x05label\x18\x03 \x01(\t\x12*\n\x04kind\x18\x04 \x01(\x0e\x32\x1c.hearts_arena.v1.VersionKind\x12\x0f\n\x07\x63reated\x18\x05 \x01(\x03\x12\x0e\n\x06\x61\x63tive\x18\x06 \x01(\x08\x12\x0f\n\x07retired\x18\x07 \x01(\x08\x12\x0f\n\x07\x64ropped\x18\x08 \x01(\x08\x12\r\n\x05games\x18\t \x01(\x04\x12\x10\n\x03\x65lo\x18\n \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03low\x18\x0b \x01(\x01H\x01\x88\x01\x01\x12\x11\n\x04high\x18\x0c \x01(\x01H\x02\x88\x01\x01\x12\x0e\n\x06\x66\x61ults\x18\r \x01(\x04\x12\x12\n\nversion_id\x18\x0e \x01(\t\x12\x14\n\x0c\x64isqualified\x18\x0f \x01(\x08\x12\x0e\n\x06\x62ot_id\x18\x10 \x01(\t\x12\x0e\n\x06ladder\x18\x11 \x01(\tB\x06\n\x04_eloB\x06\n\x04_lowB\x07\n\x05_high\"#\n\x11GetHostingRequest\x12\x0e\n\x06ladder\x18\x01 \x01(\t\"\xa9\x02\n\x12GetHostingResponse\x12\x0f\n\x07problem\x18\x01 \x01(\t\x12\x14\n\x0c\x61rchitecture\x18\x02 \x01(\t\x12\x0e\n\x06python\x18\x03 \x01(\t\x12\x0c\n\x04node\x18\x04 \x01(\t\x12\x45\n\tlibraries\x18\x05 \x03(\x0b\x32\x32.hearts_arena.v1.GetHostingResponse.LibrariesEntry\x12.\n\x06limits\x18\x06 \x01(\x0b\x32\x1e.hearts_arena.v1.HostingLimits\x12\x0c\n\x04java\x18\x07 \x01(\t\x12\x17\n\x0f\x63ompiled_engine\x18\x08 \x01(\x08\x1a\x30\n\x0eLibrariesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xb1\x02\n\rHostingLimits\x12\x14\n\x0cpacked_bytes\x18\x01 \x01(\x04\x12\x16\n\x0eunpacked_bytes\x18\x02 \x01(\x04\x12\r\n\x05\x66iles\x18\x03 \x01(\r\x12\x14\n\x0cmemory_bytes\x18\x04 \x01(\x04\x12\x15\n\rstart_seconds\x18\x05 \x01(\x01\x12\x0f\n\x07threads\x18\x06 \x01(\r\x12\x15\n\rscratch_bytes\x18\x07 \x01(\x04\x12\x15\n\rscratch_files\x18\x08 \x01(\r\x12\x14\n\x0coutput_bytes\x18\t \x01(\x04\x12\x16\n\x0e\x62ots_per_owner\x18\n \x01(\r\x12\x14\n\x0cstored_bytes\x18\x0b \x01(\x04\x12\x18\n\x10uploads_per_hour\x18\x0c \x01(\r\x12\x19\n\x11versions_per_hour\x18\r \x01(\r\"d\n\x13ListVersionsRequest\x12&\n\x04name\x18\x01 \x01(\x0b\x32\x18.hearts_arena.v1.BotName\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"^\n\x14ListVersionsResponse\x12-\n\x08versions\x18\x01 \x03(\x0b\x32\x1b.hearts_arena.v1.BotVersion\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"P\n\x16\x41\x63tivateVersionRequest\x12&\n\x04name\x18\x01 \x01(\x0b\x32\x18.hearts_arena.v1.BotName\x12\x0e\n\x06number\x18\x02 \x01(\r\"G\n\x17\x41\x63tivateVersionResponse\x12,\n\x07version\x18\x01 \x01(\x0b\x32\x1b.hearts_arena.v1.BotVersion\":\n\x10RetireBotRequest\x12&\n\x04name\x18\x01 \x01(\x0b\x32\x18.hearts_arena.v1.BotName\"A\n\x11RetireBotResponse\x12,\n\x07version\x18\x01 \x01(\x0b\x32\x1b.hearts_arena.v1.BotVersion\"P\n\x16\x44ownloadVersionRequest\x12&\n\x04name\x18\x01 \x01(\x0b\x32\x18.hearts_arena.v1.BotName\x12\x0e\n\x06number\x18\x02 \x01(\r\"W\n\x17\x44ownloadVersionResponse\x12-\n\x06header\x18\x01 \x01(\x0b\x32\x1d.hearts_arena.v1.UploadHeader\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\"\x86\x01\n\x0fListLogsRequest\x12&\n\x04name\x18\x01 \x01(\x0b\x32\x18.hearts_arena.v1.BotName\x12\x0f\n\x07game_id\x18\x02 \x01(\t\x12\x13\n\x0b\x66\x61ults_only\x18\x03 \x01(\x08\x12\x11\n\tpage_size\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\t\"d\n\x10ListLogsResponse\x12\x0b\n\x03\x62ot\x18\x01 \x01(\t\x12*\n\x07\x65ntries\x18\x02 \x03(\x0b\x32\x19.hearts_arena.v1.LogEntry\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"w\n\x08LogEntry\x12\x0c\n\x04time\x18\x01 \x01(\x01\x12\x16\n\x0eversion_number\x18\x02 \x01(\r\x12\x0f\n\x07game_id\x18\x03 \x01(\t\x12&\n\x04kind\x18\x04 \x01(\x0e\x32\x18.hearts_arena.v1.LogKind\x12\x0c\n\x04text\x18\x05 \x01(\t*_\n\x0bVersionKind\x12\x1c\n\x18VERSION_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13VERSION_KIND_REMOTE\x10\x01\x12\x19\n\x15VERSION_KIND_UPLOADED\x10\x02*L\n\x07LogKind\x12\x18\n\x14LOG_KIND_UNSPECIFIED\x10\x00\x12\x13\n\x0fLOG_KIND_OUTPUT\x10\x01\x12\x12\n\x0eLOG_KIND_FAULT\x10\x02\x32\x89\x05\n\nBotService\x12T\n\tSubmitBot\x12!.hearts_arena.v1.SubmitBotRequest\x1a\".hearts_arena.v1.SubmitBotResponse(\x01\x12U\n\nGetHosting\x12\".hearts_arena.v1.GetHostingRequest\x1a#.hearts_arena.v1.GetHostingResponse\x12[\n\x0cListVersions\x12$.hearts_arena.v1.ListVersionsRequest\x1a%.hearts_arena.v1.ListVersionsResponse\x12\x64\n\x0f\x41\x63tivateVersion\x12\'.hearts_arena.v1.ActivateVersionRequest\x1a(.hearts_arena.v1.ActivateVersionResponse\x12R\n\tRetireBot\x12!.hearts_arena.v1.RetireBotRequest\x1a\".hearts_arena.v1.RetireBotResponse\x12\x66\n\x0f\x44ownloadVersion\x12\'.hearts_arena.v1.DownloadVersionRequest\x1a(.hearts_arena.v1.DownloadVersionResponse0\x01\x12O\n\x08ListLogs\x12 .hearts_arena.v1.ListLogsRequest\x1a!.hearts_arena.v1.ListLogsResponseB2\n\x0fhearts_arena.v1P\x01Z\x1dhearts_arena/v1;heartsarenav1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,10 +36,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_UPLOADHEADER_PARAMSENTRY']._serialized_options = b'8\001'
   _globals['_GETHOSTINGRESPONSE_LIBRARIESENTRY']._loaded_options = None
   _globals['_GETHOSTINGRESPONSE_LIBRARIESENTRY']._serialized_options = b'8\001'
-  _globals['_VERSIONKIND']._serialized_start=2516
-  _globals['_VERSIONKIND']._serialized_end=2611
-  _globals['_LOGKIND']._serialized_start=2613
-  _globals['_LOGKIND']._serialized_end=2689
+  _globals['_VERSIONKIND']._serialized_start=2541
+  _globals['_VERSIONKIND']._serialized_end=2636
+  _globals['_LOGKIND']._serialized_start=2638
+  _globals['_LOGKIND']._serialized_end=2714
   _globals['_BOTNAME']._serialized_start=47
   _globals['_BOTNAME']._serialized_end=100
   _globals['_SUBMITBOTREQUEST']._serialized_start=102
@@ -55,33 +55,33 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETHOSTINGREQUEST']._serialized_start=885
   _globals['_GETHOSTINGREQUEST']._serialized_end=920
   _globals['_GETHOSTINGRESPONSE']._serialized_start=923
-  _globals['_GETHOSTINGRESPONSE']._serialized_end=1195
-  _globals['_GETHOSTINGRESPONSE_LIBRARIESENTRY']._serialized_start=1147
-  _globals['_GETHOSTINGRESPONSE_LIBRARIESENTRY']._serialized_end=1195
-  _globals['_HOSTINGLIMITS']._serialized_start=1198
-  _globals['_HOSTINGLIMITS']._serialized_end=1503
-  _globals['_LISTVERSIONSREQUEST']._serialized_start=1505
-  _globals['_LISTVERSIONSREQUEST']._serialized_end=1605
-  _globals['_LISTVERSIONSRESPONSE']._serialized_start=1607
-  _globals['_LISTVERSIONSRESPONSE']._serialized_end=1701
-  _globals['_ACTIVATEVERSIONREQUEST']._serialized_start=1703
-  _globals['_ACTIVATEVERSIONREQUEST']._serialized_end=1783
-  _globals['_ACTIVATEVERSIONRESPONSE']._serialized_start=1785
-  _globals['_ACTIVATEVERSIONRESPONSE']._serialized_end=1856
-  _globals['_RETIREBOTREQUEST']._serialized_start=1858
-  _globals['_RETIREBOTREQUEST']._serialized_end=1916
-  _globals['_RETIREBOTRESPONSE']._serialized_start=1918
-  _globals['_RETIREBOTRESPONSE']._serialized_end=1983
-  _globals['_DOWNLOADVERSIONREQUEST']._serialized_start=1985
-  _globals['_DOWNLOADVERSIONREQUEST']._serialized_end=2065
-  _globals['_DOWNLOADVERSIONRESPONSE']._serialized_start=2067
-  _globals['_DOWNLOADVERSIONRESPONSE']._serialized_end=2154
-  _globals['_LISTLOGSREQUEST']._serialized_start=2157
-  _globals['_LISTLOGSREQUEST']._serialized_end=2291
-  _globals['_LISTLOGSRESPONSE']._serialized_start=2293
-  _globals['_LISTLOGSRESPONSE']._serialized_end=2393
-  _globals['_LOGENTRY']._serialized_start=2395
-  _globals['_LOGENTRY']._serialized_end=2514
-  _globals['_BOTSERVICE']._serialized_start=2692
-  _globals['_BOTSERVICE']._serialized_end=3341
+  _globals['_GETHOSTINGRESPONSE']._serialized_end=1220
+  _globals['_GETHOSTINGRESPONSE_LIBRARIESENTRY']._serialized_start=1172
+  _globals['_GETHOSTINGRESPONSE_LIBRARIESENTRY']._serialized_end=1220
+  _globals['_HOSTINGLIMITS']._serialized_start=1223
+  _globals['_HOSTINGLIMITS']._serialized_end=1528
+  _globals['_LISTVERSIONSREQUEST']._serialized_start=1530
+  _globals['_LISTVERSIONSREQUEST']._serialized_end=1630
+  _globals['_LISTVERSIONSRESPONSE']._serialized_start=1632
+  _globals['_LISTVERSIONSRESPONSE']._serialized_end=1726
+  _globals['_ACTIVATEVERSIONREQUEST']._serialized_start=1728
+  _globals['_ACTIVATEVERSIONREQUEST']._serialized_end=1808
+  _globals['_ACTIVATEVERSIONRESPONSE']._serialized_start=1810
+  _globals['_ACTIVATEVERSIONRESPONSE']._serialized_end=1881
+  _globals['_RETIREBOTREQUEST']._serialized_start=1883
+  _globals['_RETIREBOTREQUEST']._serialized_end=1941
+  _globals['_RETIREBOTRESPONSE']._serialized_start=1943
+  _globals['_RETIREBOTRESPONSE']._serialized_end=2008
+  _globals['_DOWNLOADVERSIONREQUEST']._serialized_start=2010
+  _globals['_DOWNLOADVERSIONREQUEST']._serialized_end=2090
+  _globals['_DOWNLOADVERSIONRESPONSE']._serialized_start=2092
+  _globals['_DOWNLOADVERSIONRESPONSE']._serialized_end=2179
+  _globals['_LISTLOGSREQUEST']._serialized_start=2182
+  _globals['_LISTLOGSREQUEST']._serialized_end=2316
+  _globals['_LISTLOGSRESPONSE']._serialized_start=2318
+  _globals['_LISTLOGSRESPONSE']._serialized_end=2418
+  _globals['_LOGENTRY']._serialized_start=2420
+  _globals['_LOGENTRY']._serialized_end=2539
+  _globals['_BOTSERVICE']._serialized_start=2717
+  _globals['_BOTSERVICE']._serialized_end=3366
 # @@protoc_insertion_point(module_scope)

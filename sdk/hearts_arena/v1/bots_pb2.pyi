@@ -339,6 +339,7 @@ class GetHostingResponse(google.protobuf.message.Message):
     LIBRARIES_FIELD_NUMBER: builtins.int
     LIMITS_FIELD_NUMBER: builtins.int
     JAVA_FIELD_NUMBER: builtins.int
+    COMPILED_ENGINE_FIELD_NUMBER: builtins.int
     problem: builtins.str
     """Why the node or the ladder takes no uploads, with the remedy. Empty if it takes them."""
     architecture: builtins.str
@@ -349,6 +350,8 @@ class GetHostingResponse(google.protobuf.message.Message):
     """Node.js's version. Empty unless it starts in the sandbox."""
     java: builtins.str
     """Java's version. Empty unless it starts in the sandbox."""
+    compiled_engine: builtins.bool
+    """Whether `hearts_arena.fast` is compiled for uploads. If not, it gives the same results far more slowly."""
     @property
     def libraries(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """The version of each Python package that a bot can import."""
@@ -367,9 +370,10 @@ class GetHostingResponse(google.protobuf.message.Message):
         libraries: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         limits: global___HostingLimits | None = ...,
         java: builtins.str = ...,
+        compiled_engine: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["limits", b"limits"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["architecture", b"architecture", "java", b"java", "libraries", b"libraries", "limits", b"limits", "node", b"node", "problem", b"problem", "python", b"python"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["architecture", b"architecture", "compiled_engine", b"compiled_engine", "java", b"java", "libraries", b"libraries", "limits", b"limits", "node", b"node", "problem", b"problem", "python", b"python"]) -> None: ...
 
 global___GetHostingResponse = GetHostingResponse
 

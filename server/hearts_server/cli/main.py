@@ -29,7 +29,7 @@ COMMANDS = {
     "compare": Listed("compare", "Say whether NEW is stronger than OLD."),
     "replay": Listed("replay", "Step through recorded games."),
     "debug": Listed(
-        "debug", "Ask a bot again about a recorded position, and set its choice beside house:search's estimates."
+        "debug", "Ask a bot again about a recorded position, and set its choice beside a house bot's estimates."
     ),
     "verify": Listed(
         "replay", "Check records without trusting the server: the secret, the deals, every move and every score."
@@ -96,7 +96,7 @@ def _hearts(
     """Hearts Arena: programs compete at the card game Hearts.
 
     A BOT is a .py file, a folder or archive with a bot.py or a bot.toml, or one of house:random, house:low,
-    house:steady and house:search. BOT?depth=3 passes parameters to its setup.
+    house:steady, house:search and house:expert. BOT?depth=3 passes parameters to its setup.
     """
 
 

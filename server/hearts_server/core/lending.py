@@ -67,6 +67,13 @@ class Lending:
         seats = [count for count in loans.values() if count]
         return not seats or self._lent + sum(seats) - max(seats) < self._budget
 
+    def allows_visit(self, members: Sequence[Entrant], visitor: Entrant, now: float) -> bool:
+        """This method lets a whole table go over the ladder's budget while no other seat is lent."""
+        table = [*members, visitor]
+        if any(member.pace.seconds == math.inf for member in members):
+            return False
+        return self.allows(table, now) if self._lent else all(self._may_lend(e, now) for e in self.loans_at(table))
+
     def begin(self, match: Match) -> None:
         for entrant, seats in match.loans.items():
             entrant.lent += 1

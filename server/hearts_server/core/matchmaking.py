@@ -11,16 +11,19 @@ A resting version calls for a table only once in a while, but may be asked to an
 from __future__ import annotations
 
 import math
+import sys
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations, islice
 from random import Random
 
 from hearts_server.core.entrants import Entrant, Match
 from hearts_server.core.lending import Lending
+from hearts_server.core.pace import Pace
 
 ANCHOR_SHARE = 1 / 20
+VISITOR_SHARE = 1 / 5  # At most, since its share of a core usually runs out first.
 MIN_PATIENCE = 0.5
 MAX_PATIENCE = 60.0
 _PATIENCE_IN_GAMES = 1.5  # Long enough for a game like its own, begun a moment ago, to end.
@@ -32,12 +35,19 @@ _TOLERANCE = 0.6  # How much dearer than the best, per pair, a table may be and 
 _NEWCOMER_DISCOUNT = 0.25
 _SAMPLE = 16  # Candidates looked at for each table, which keeps its cost the same on any size of ladder.
 _REVIEW_SECONDS = 0.1
+# To lending.py, the visiting house bot is a slow entrant that has time to spare.
+_VISITOR = Entrant("", "", resting=True, pace=Pace(0.01), games_timed=sys.maxsize)
 
 
 class Matchmaker:
-    """A matchmaker seats the entrants of one ladder. With no `house` bots, it waits for full tables."""
+    """A matchmaker seats the entrants of one ladder. With no `house` bots, it waits for full tables.
+
+    It calls `invite_visitor` for a table that could take the visiting house bot, which returns that bot's name if it
+    comes.
+    """
 
     def __init__(self, players: int, house: Sequence[str], anchor: str | None, rng: Random) -> None:
+        self.invite_visitor: Callable[[], str | None] | None = None
         self._players = players
         self._house = house
         self._anchor = anchor
@@ -177,10 +187,13 @@ class Matchmaker:
 
     def _seat(self, members: list[Entrant], now: float) -> Match:
         house: list[str] = []
+        visitors = []
         if self._anchor is not None and self._rng.random() < ANCHOR_SHARE:
-            house.append(self._anchor)
-            if len(members) == self._players:
-                del members[self._rng.randrange(1, self._players)]
+            house, members = [self._anchor], self._with_room(members)
+        elif self.invite_visitor is not None and self._rng.random() < VISITOR_SHARE:
+            hosts = self._with_room(members)
+            if self._lending.allows_visit(hosts, _VISITOR, now) and (name := self.invite_visitor()):
+                house, members, visitors = [name], hosts, [_VISITOR]
         while len(members) + len(house) < self._players:
             house += self._rng.sample(self._house, min(len(self._house), self._players - len(members) - len(house)))
         for entrant in members:
@@ -193,13 +206,19 @@ class Matchmaker:
         for first, second in combinations(members, 2):
             first.meet(second.version)
             second.meet(first.version)
-        match = Match([*members, *house], self._lending.loans_at(members), now)
+        loans = self._lending.loans_at([*members, *visitors])
+        match = Match([*members, *house], {each: loans[each] for each in members if each in loans}, now)
         self._rng.shuffle(match.seating)
         self._lending.begin(match)
         for entrant in members:
             if entrant not in match.loans:
                 entrant.own_games[match] = None
         return match
+
+    def _with_room(self, members: list[Entrant]) -> list[Entrant]:
+        """This method leaves a seat for a house bot. The first member, who called for the table, stays."""
+        left_out = members[self._rng.randrange(1, self._players)] if len(members) == self._players else None
+        return [each for each in members if each is not left_out]
 
 
 def _cost(first: Entrant, second: Entrant) -> float:

@@ -15,7 +15,7 @@ from hearts_arena.table.table import Terms
 DEFAULT_LADDER = "main"
 HOUSE_OWNER = "house"  # Both its id and its name.
 ANCHOR = "house:steady"  # Its rating is fixed, which sets the scale.
-COSTLY_BOT = "house:search"  # It thinks for long enough to need a process of its own.
+VISITOR = "house:expert"  # It joins a table now and then, on each ladder whose directory lists it.
 
 
 def new_id() -> str:
@@ -145,6 +145,11 @@ class Ladder:
     def parent_name(self) -> str:
         """This is the name of the ladder that the entries come from for finals, and otherwise the ladder's own."""
         return self.finals.of if self.finals else self.name
+
+    @property
+    def named_house(self) -> list[str]:
+        """These are the house bots that play in finals and count in grades."""
+        return list(dict.fromkeys([ANCHOR, *self.house]))
 
     @property
     def makes_matches(self) -> bool:

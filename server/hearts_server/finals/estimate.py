@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from hearts_arena.loading.source import COSTLY_HOUSE_BOTS
 from hearts_arena.table.table import Terms
-from hearts_server.core.model import COSTLY_BOT, Directory, VersionKind
+from hearts_server.core.model import Directory, VersionKind
 from hearts_server.rating.tally import Totals
 
 # These stand in for what has not been measured.
@@ -66,7 +67,7 @@ def costs_of(
     def guess(version: str) -> float:
         if kinds[version] is not VersionKind.HOUSE:
             return usual
-        return decisions * _SEARCH_SECONDS if directory.seat_of(version).bot == COSTLY_BOT else 0.0
+        return decisions * _SEARCH_SECONDS if directory.seat_of(version).bot in COSTLY_HOUSE_BOTS else 0.0
 
     return [
         Cost(

@@ -94,7 +94,7 @@ async def plan_finals(store: Store, live: LiveLadder, nodes: Sequence[NodeStatus
     entries = [directory.versions[row.version_id] for row in best_of_each(board).values()]
     if not entries:
         raise NotPossible(f"the ladder {parent.name} has no bots for finals")
-    versions = [*entries, *directory.house.values()]
+    versions = [*entries, *(version for name, version in directory.house.items() if name in parent.named_house)]
     versions += [directory.house[ANCHOR]] * (players - len(versions))
 
     hosts, kinds = [node.hosting for node in hosts_among(nodes)], {entry.kind for entry in entries}

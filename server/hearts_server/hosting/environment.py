@@ -9,8 +9,8 @@ from pathlib import Path
 
 from hearts_arena.errors import UserError
 
-# The SDK needs protobuf, and a bot that is a gRPC client of its own needs both.
-_ALWAYS = ("protobuf>=5.29", "grpcio>=1.71")
+# The SDK needs protobuf, `hearts_arena.fast` needs numpy, and a bot that is a gRPC client of its own needs grpcio.
+_ALWAYS = ("protobuf>=5.29", "numpy>=1.26", "grpcio>=1.71")
 _STANDARD_ERROR = 2
 _READABLE_BY_ALL = 0o022  # A bot runs as another user.
 

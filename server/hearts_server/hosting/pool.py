@@ -22,6 +22,7 @@ from hearts_server.hosting.limits import HostingOptions
 from hearts_server.hosting.output import Output
 from hearts_server.hosting.pipes import FrameStream, LineStream, PipeStream
 from hearts_server.hosting.sandbox.bubblewrap import BOT_FOLDER, SOCKET_FOLDER, Sandbox
+from hearts_server.hosting.sandbox.engine import UploadEngine
 from hearts_server.hosting.sandbox.process import SandboxProcess, Streams
 from hearts_server.hosting.sandbox.selftest import Installed, try_sandbox
 from hearts_server.hosting.shares import share_of_this_machine
@@ -52,6 +53,7 @@ class SandboxPool:
         self.cores = Cores(self._share.cpus, clock.now)
         self.on_trial: Counter[str] = Counter()
         self.failing: set[str] = set()
+        self._engine = UploadEngine(workspace)
         self._trouble = ""
         self._private_file = private_file
         self._tested = asyncio.Event()
@@ -89,7 +91,8 @@ class SandboxPool:
 
     async def installed(self) -> Installed:
         """This method waits for the test of the sandbox, and raises `NotPossible` if that failed."""
-        return (await self._ready())[1]
+        _, installed = await self._ready()
+        return replace(installed, compiled_engine=False) if self._engine.has_failed else installed
 
     async def run(self) -> None:
         if not self.options.is_wanted:
@@ -97,12 +100,15 @@ class SandboxPool:
             self._tested.set()
             return
         await self._test()
-        while await self._has_bots.wait():
-            await asyncio.sleep(_WATCH_SECONDS)
-            now = self._clock.now()
-            for bot in self._bots.values():
-                bot.watch(now)
-            self.cores.look()
+        async with background() as tasks:
+            if not isinstance(self._outcome, str):
+                tasks.start(self._engine.prepare(*self._outcome, self.cores.cpus[0]))
+            while await self._has_bots.wait():
+                await asyncio.sleep(_WATCH_SECONDS)
+                now = self._clock.now()
+                for bot in self._bots.values():
+                    bot.watch(now)
+                self.cores.look()
 
     @asynccontextmanager
     async def scratch_space(self) -> AsyncIterator[tuple[Path, Path]]:
@@ -128,6 +134,7 @@ class SandboxPool:
         kind, command = _command_of(source, sandbox.runtime.python)
         address, who = f"unix:{SOCKET_FOLDER}/{SOCKET}", admission.identity
         environment = source.environment(address, token, admission.max_capacity, who.bot, who.version)
+        environment |= await self._engine.environment_for(source)
         output = Output()
         try:
             stream = _stream_for(kind, admission, output)
@@ -197,7 +204,7 @@ class SandboxPool:
     async def _test(self) -> None:
         try:
             sockets, data = self._workspace.socket_folder, self._private_file.parent
-            sandbox = await asyncio.to_thread(Sandbox, self.options, sockets, data)
+            sandbox = await asyncio.to_thread(Sandbox, self.options, self._workspace, data)
             self._outcome = sandbox, await try_sandbox(sandbox, sockets, self._private_file, self.cores.cpus[0])
         except (NotPossible, OSError) as error:
             self._outcome = str(error)

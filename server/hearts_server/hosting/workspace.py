@@ -15,7 +15,7 @@ SOCKET = "referee.sock"
 
 @dataclass(frozen=True)
 class Workspace:
-    """A workspace is a node's folder for unpacked bots and the referee's socket. Nothing in it needs to last.
+    """A workspace is a node's folder for unpacked bots, the referee's socket and the compiled engine. None need last.
 
     `socket` is a path into `socket_folder` that is short enough to listen on. It is None off Linux.
     """
@@ -23,6 +23,7 @@ class Workspace:
     root: Path
     socket_folder: Path
     socket: Path | None
+    engine_folder: Path
 
     @asynccontextmanager
     async def scratch_space(self) -> AsyncIterator[tuple[Path, Path]]:
@@ -51,7 +52,7 @@ def open_workspace(parent: Path) -> Iterator[Workspace]:
             socket_folder, socket = _open_folder(root / "socket"), None
             if sys.platform == "linux":
                 socket = Path(f"/proc/self/fd/{_lock(stack, root, wait=True)}", socket_folder.name, SOCKET)
-        yield Workspace(root, socket_folder, socket)
+        yield Workspace(root, socket_folder, socket, _open_folder(root / "engine"))
 
 
 def _open_folder(path: Path) -> Path:

@@ -7,7 +7,7 @@ from hearts_arena.errors import UserError
 from hearts_arena.loading.source import HOUSE, find_bot
 from hearts_arena.text import checked_name, folded
 from hearts_server.core.errors import Forbidden, NotPossible
-from hearts_server.core.model import ANCHOR, HOUSE_OWNER, Directory, Ladder, VersionKind
+from hearts_server.core.model import HOUSE_OWNER, VISITOR, Directory, Ladder, VersionKind
 from hearts_server.core.wording import moment_in
 from hearts_server.store.ladders import Entry, Frozen, LadderStore
 from hearts_server.store.uploads import Staged
@@ -81,13 +81,31 @@ class EntryPermit:
             raise NotPossible(self._too_late) from None
 
 
+async def add_ladder(store: LadderStore, ladder: Ladder, has_visitor: bool = True) -> bool:
+    """This function returns False if the name is taken.
+
+    The visitor is entered here and is no setting, so the ladders of earlier releases stay as they were.
+    """
+    is_new = await store.add(ladder)
+    if is_new and has_visitor:
+        await _enter_house_bot(store, ladder, VISITOR)
+    return is_new
+
+
 async def enter_house(store: LadderStore, ladder: Ladder) -> None:
     """This function enters today's version of each of the ladder's house bots, and of the anchor in any case."""
-    for name in dict.fromkeys([ANCHOR, *ladder.house]):
-        await store.enter(ladder, HOUSE_OWNER, name, VersionKind.HOUSE, find_bot(name).version)
+    visitors = [
+        bot.name for bot in await store.bots_of(ladder.id, HOUSE_OWNER) if bot.name == VISITOR and not bot.retired
+    ]
+    for name in dict.fromkeys([*ladder.named_house, *visitors]):
+        await _enter_house_bot(store, ladder, name)
 
 
 async def retire_unused_house(store: LadderStore, ladder: Ladder) -> None:
     for bot in await store.bots_of(ladder.id, HOUSE_OWNER):
-        if bot.name not in (ANCHOR, *ladder.house):
+        if bot.name not in ladder.named_house:
             await store.mark(ladder.id, bot.id, "retired")
+
+
+async def _enter_house_bot(store: LadderStore, ladder: Ladder, name: str) -> None:
+    await store.enter(ladder, HOUSE_OWNER, name, VersionKind.HOUSE, find_bot(name).version)

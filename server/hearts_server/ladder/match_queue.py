@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from random import Random
 
 from hearts_arena.table.clock import RefereeClock
@@ -12,7 +13,7 @@ from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.core.entrants import Entrant
 from hearts_server.core.errors import Unavailable, UpgradeNeeded
 from hearts_server.core.matchmaking import Matchmaker
-from hearts_server.core.model import ANCHOR, Ladder
+from hearts_server.core.model import ANCHOR, VISITOR, Ladder
 from hearts_server.core.pace import Pace
 from hearts_server.ladder.admission import reason_to_leave
 from hearts_server.ladder.bot_logs import BotLogs
@@ -150,6 +151,8 @@ class MatchQueue:
         self._reviewed = ladder
         house = [name for name in ladder.house if name in self._board.directory.house]
         self._matchmaker.set_tables(ladder.terms.rules.players, [] if self._board.why_unplayable else house)
+        has_visitor = VISITOR in self._board.directory.house
+        self._matchmaker.invite_visitor = partial(self._house.invite_visitor, ladder.id) if has_visitor else None
         for session, entrant in list(self._seater.entrants.items()):
             self._update_rating(session, entrant)
             self._check(session)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hearts_arena.errors import UserError
 from hearts_arena.processes.child import Child
+from hearts_server.core.visits import Visits
 from hearts_server.ladder.ladders import LiveLadder
 from hearts_server.ladder.settings import SettingsChange, with_settings
 from hearts_server.node.node import Node, NodeOptions, running_node
@@ -18,6 +19,7 @@ from hearts_server.system.installation import HEARTS, bundled
 # With two, each table has seats for two house bots, so those are past their provisional games by game 200.
 _ENTRANTS = {"ducker": "example-1", "counter": "example-2"}
 _FULL_SPEED_GAMES = 100_000  # At the usual number, the examples would slow to a trickle within minutes.
+_VISITOR_CORE_SHARE = 0.5  # This gets `house:expert` a rating while someone is still watching.
 
 
 class Demo:
@@ -55,6 +57,8 @@ async def running_demo(games: int | None, port: int, web_port: int) -> AsyncIter
         change = SettingsChange(full_speed_games=min(10**12, _FULL_SPEED_GAMES + (games or 0)))
         await node.store.ladders.update(ladder.settings.name, lambda now: with_settings(now, change))
         await ladder.scoreboard.read()
+        node.house.visits = Visits(_VISITOR_CORE_SHARE, first_wait=0.0)
+        await node.house.wake_visitor()
         bots = {}
         for name, owner in _ENTRANTS.items():
             _, token = await node.accounts.join(Caller(), owner, "")

@@ -19,6 +19,7 @@ from hearts_server.hosting.scheduler import UploadScheduler
 from hearts_server.hosting.submissions import Submissions
 from hearts_server.hosting.upload_run import UploadLoader
 from hearts_server.hosting.workspace import Workspace, open_workspace
+from hearts_server.ladder.admission import add_ladder
 from hearts_server.ladder.bot_logs import BotLogs
 from hearts_server.ladder.house import HouseBots
 from hearts_server.ladder.ladders import Ladders, LiveLadder
@@ -148,7 +149,7 @@ class Node:
         ]
 
     async def start_ladders(self) -> None:
-        await self.store.ladders.add(Ladder(new_id(), DEFAULT_LADDER))
+        await add_ladder(self.store.ladders, Ladder(new_id(), DEFAULT_LADDER))
         await self.lease.renew()
         for work in (self.lease.run, self.ladders.run, self.games.run, self.logs.run, self.playing.expel_revoked):
             self._tasks.start(work())

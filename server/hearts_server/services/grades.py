@@ -1,16 +1,16 @@
 """This module gives the organiser a result for each person of a ladder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from hearts_arena.text import folded
 from hearts_server.core.errors import NotPossible
-from hearts_server.core.model import HOUSE_OWNER, VersionKind
+from hearts_server.core.model import HOUSE_OWNER, VISITOR, VersionKind
 from hearts_server.finals.plan import best_of_each
 from hearts_server.finals.progress import State
 from hearts_server.ladder.ladders import Ladders
 from hearts_server.ladder.scoreboard import Scoreboard
-from hearts_server.rating.standings import Standing
+from hearts_server.rating.standings import Standing, rank
 from hearts_server.rating.tally import Totals
 from hearts_server.services import Caller
 from hearts_server.services.accounts import Account, all_accounts
@@ -75,8 +75,9 @@ class Grades:
         parent = (await self._ladders.get(named.ladder.parent_name)).scoreboard
         await parent.catch_up()
         board = await self._source(named)
-        best, bots = best_of_each(board), parent.directory.bots.values()
-        house = sorted((row for row in board.standings.rows if row.owner == HOUSE_OWNER), key=lambda row: row.bot)
+        rows, bots = _graded_rows(board), parent.directory.bots.values()
+        best = {owner: rows[row.version_id] for owner, row in best_of_each(board).items()}
+        house = sorted((row for row in rows.values() if row.owner == HOUSE_OWNER), key=lambda row: row.bot)
         enrolled = await self._store.accounts.enrolled(parent.ladder.id) or set(await self._store.accounts.people())
         accounts, disqualified = await all_accounts(self._store.accounts), {b.owner for b in bots if b.disqualified}
 
@@ -105,6 +106,16 @@ class Grades:
         if named.ladder.finals is not None:
             raise NotPossible(f"the finals {named.ladder.name} were cancelled, and give no grades")
         return named
+
+
+def _graded_rows(board: Scoreboard) -> dict[str, Standing]:
+    """This function returns the standings by version, ranked without a house bot that only visits the ladder."""
+    ladder, directory, standings = board.ladder, board.directory, board.standings
+    if VISITOR in directory.house and VISITOR not in ladder.named_house:
+        bot = directory.bots[directory.house[VISITOR].bot]
+        directory = replace(directory, bots=directory.bots | {bot.id: replace(bot, retired=True)})
+        standings = rank(ladder, directory, board.tally, board.estimates)
+    return {row.version_id: row for row in standings.rows}
 
 
 def _compared(entry: Standing, other: Standing) -> Comparison:

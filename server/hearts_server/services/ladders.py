@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hearts_arena.errors import UserError
 from hearts_server.core.errors import Conflict, NotPossible
 from hearts_server.core.model import Ladder, link_keys, new_id
-from hearts_server.ladder.admission import enter_house, retire_unused_house
+from hearts_server.ladder.admission import add_ladder, enter_house, retire_unused_house
 from hearts_server.ladder.ladders import Ladders
 from hearts_server.ladder.scoreboard import Rebuilt, Scoreboard, rebuild
 from hearts_server.ladder.settings import SettingsChange as SettingsChange
@@ -50,7 +50,7 @@ class LadderAdmin:
         ladder = with_settings(Ladder(new_id(), checked_ladder_name(name)), change)
         if len(await self._store.ladders.all()) >= MOST_LADDERS:
             raise NotPossible(f"a server has at most {MOST_LADDERS:,} ladders")
-        if not await self._store.ladders.add(ladder):
+        if not await add_ladder(self._store.ladders, ladder, has_visitor=change.house_bots is None):
             raise Conflict(f"there is a ladder {ladder.name!r} already: `hearts admin ladder` changes its settings")
         return (await self._reports([(await self._ladders.get(ladder.name)).settings]))[0]
 
@@ -64,7 +64,8 @@ class LadderAdmin:
         if change != SettingsChange():
             ladder = await self._change(board, lambda now: with_settings(now, change))
             await enter_house(self._store.ladders, ladder)
-            await retire_unused_house(self._store.ladders, ladder)
+            if change.house_bots is not None:
+                await retire_unused_house(self._store.ladders, ladder)
         await board.read()
         return (await self._reports([board.ladder]))[0]
 

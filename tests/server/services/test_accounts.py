@@ -81,7 +81,8 @@ async def test_standings_are_paged_and_a_running_game_is_not_public(start_node, 
     async with start_node() as node:
         first = await standings(node.grpc, page_size=2)
         second = await standings(node.grpc, page_size=2, page_token=first.next_page_token)
-        assert [row.rank for row in (*first.standings, *second.standings)] == [1, 2, 3] and not second.next_page_token
+        assert [row.rank for row in (*first.standings, *second.standings)] == [1, 2, 3, 4]
+        assert not second.next_page_token
         assert (await refused(standings(node.grpc, page_token="-1")))[0] is Code.INVALID_ARGUMENT
         prompt = await (await bots.join_and_connect(node.grpc, "ada", policy=silent)).nth("prompt")
         request = ladder_pb2.GetRecordRequest(game_id=prompt.game_id)

@@ -38,6 +38,8 @@ def demo(
     async def run(stop: asyncio.Event) -> None:
         grpc_port = _if_free(options.DEFAULT_PORT) if port is None else port
         site_port = _if_free(options.DEFAULT_WEB_PORT) if web_port is None else web_port
+        if output.is_terminal():
+            output.note("Starting the house bots. The first time, house:expert may take some seconds to compile.")
         async with running_demo(games, grpc_port, site_port) as ladder:
             output.note(f"The demo ladder is running. Watch it at {ladder.web}, and stop it with Ctrl-C.")
             output.note(f"To add a bot: hearts join NAME --server {ladder.grpc}, then hearts connect BOT\n")

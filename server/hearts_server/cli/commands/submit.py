@@ -130,6 +130,7 @@ def hosting(
     rows = {
         "System": f"Linux on {offer.architecture}, with no network",
         "Python": offer.python,
+        "Engine": f"hearts_arena.fast is {'compiled' if offer.compiled_engine else 'not compiled, and so is slow'}",
         "Node.js": offer.node or "none",
         "Java": offer.java or "none",
         "Upload": f"{_size(limits.packed_bytes)} packed, {_size(limits.unpacked_bytes)} unpacked, "
@@ -143,7 +144,7 @@ def hosting(
         "Libraries": ", ".join(f"{name} {version}" for name, version in libraries.items()),
     }
     system: Json = {"architecture": offer.architecture, "python": offer.python, "node": offer.node or None}
-    system["java"] = offer.java or None
+    system |= {"java": offer.java or None, "compiled_engine": offer.compiled_engine}
     return Report(system | {"libraries": libraries, "limits": as_json(limits)}, output.titled_lines(rows))
 
 

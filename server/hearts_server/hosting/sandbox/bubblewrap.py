@@ -15,9 +15,11 @@ from hearts_server.hosting.limits import HostingOptions
 from hearts_server.hosting.sandbox.process import NO_STREAMS, SandboxProcess, Streams
 from hearts_server.hosting.sandbox.runtime import find_runtime
 from hearts_server.hosting.sandbox.seccomp import compile_filter
+from hearts_server.hosting.workspace import Workspace
 
 BOT_FOLDER = "/bot"
 SOCKET_FOLDER = "/run/hearts"
+ENGINE_FOLDER = "/opt/hearts/engine"
 _NOBODY = "65534"
 _OLDEST_BWRAP = (0, 8)  # The first with --disable-userns.
 
@@ -25,10 +27,10 @@ _OLDEST_BWRAP = (0, 8)  # The first with --disable-userns.
 class Sandbox:
     """A sandbox knows how to confine a command on this machine, or raises `NotPossible` with the remedy.
 
-    `socket_folder` holds the referee's socket. `private` stays hidden even if it lies in a folder that bots see.
+    Bots see the workspace's socket and engine. `private` stays hidden even if it lies in a folder that bots see.
     """
 
-    def __init__(self, options: HostingOptions, socket_folder: Path, private: Path) -> None:
+    def __init__(self, options: HostingOptions, workspace: Workspace, private: Path) -> None:
         if sys.platform != "linux":
             raise NotPossible("the sandbox needs Linux: run the server there, or in WSL 2 or a virtual machine")
         self._bwrap = _find_bwrap()
@@ -37,7 +39,8 @@ class Sandbox:
         self._filter = compile_filter()
         self.options = options
         self.runtime = find_runtime(options.python, options.memory_bytes)
-        self._binds = {**self.runtime.binds, SOCKET_FOLDER: str(socket_folder)}
+        own = {SOCKET_FOLDER: str(workspace.socket_folder), ENGINE_FOLDER: str(workspace.engine_folder)}
+        self._binds = self.runtime.binds | own
         self._masks = [
             str(Path(inside, private.relative_to(outside)))
             for inside, outside in ((inside, Path(outside).resolve()) for inside, outside in self._binds.items())

@@ -42,6 +42,7 @@ class Installed:
     node: str
     java: str
     libraries: dict[str, str]
+    compiled_engine: bool
 
 
 async def try_sandbox(sandbox: Sandbox, folder: Path, private_file: Path, cpu: int) -> Installed:
@@ -52,7 +53,7 @@ async def try_sandbox(sandbox: Sandbox, folder: Path, private_file: Path, cpu: i
     probe = (files(__package__) / "probe.py").read_text(encoding="utf-8")
     process = sandbox.start([sandbox.runtime.python, "-c", probe, str(private_file)], folder, {}, cpu)
     try:
-        output, ending = await _output_of(process, sandbox, _PATIENCE_SECONDS, until="}}\n")
+        output, ending = await output_of(process, sandbox, _PATIENCE_SECONDS, until="}}\n")
         if not output.endswith("}}\n"):
             raise NotPossible(_diagnosis(output.strip(), ending))
         if process.scratch_files() is None or not process.memory():
@@ -63,8 +64,8 @@ async def try_sandbox(sandbox: Sandbox, folder: Path, private_file: Path, cpu: i
     if report["breaches"]:
         raise NotPossible(f"a bot in the sandbox could {report['breaches'][0]}: install the system's own bubblewrap")
     libraries = dict(sorted(report["libraries"].items(), key=lambda item: item[0].lower()))
-    versions = {name: await _version_of(name, sandbox, folder, cpu) for name in _RUNTIME_TRIALS}
-    return Installed(platform.machine(), report["python"], **versions, libraries=libraries)
+    node, java = [await _version_of(name, sandbox, folder, cpu) for name in _RUNTIME_TRIALS]
+    return Installed(platform.machine(), report["python"], node, java, libraries, "numba" in libraries)
 
 
 async def _version_of(runtime: str, sandbox: Sandbox, folder: Path, cpu: int) -> str:
@@ -74,7 +75,7 @@ async def _version_of(runtime: str, sandbox: Sandbox, folder: Path, cpu: int) ->
     command, version = _RUNTIME_TRIALS[runtime]
     process = sandbox.start(command, folder, {}, cpu)
     try:
-        output, ending = await _output_of(process, sandbox, sandbox.options.start_seconds)
+        output, ending = await output_of(process, sandbox, sandbox.options.start_seconds)
     finally:
         await process.end()
     if ending == ending_in_words(0) and (match := version.search(output)):
@@ -83,7 +84,7 @@ async def _version_of(runtime: str, sandbox: Sandbox, folder: Path, cpu: int) ->
     return ""
 
 
-async def _output_of(
+async def output_of(
     process: SandboxProcess, sandbox: Sandbox, seconds: float, until: str | None = None
 ) -> tuple[str, str | None]:
     """This function waits until a process prints `until`, ends or breaks a limit. It also returns how it ended."""
