@@ -82,7 +82,8 @@ def test_a_long_data_path_with_spaces_works(processes, tmp_path):
 @pytest.mark.slow
 def test_a_named_redis_is_used_and_none_is_started(processes, redis_url, prefix):
     node = processes.serve("--redis", redis_url, "--redis-prefix", prefix, "--no-uploads")  # No sandbox is tried out.
-    assert len(hearts_json("ladder", "--server", node.grpc)["standings"]) == 3 and not descendants(node.pid)
+    bots = {row["bot"] for row in hearts_json("ladder", "--server", node.grpc)["standings"]}
+    assert bots == {"house:random", "house:low", "house:steady", "house:expert"} and not descendants(node.pid)
 
 
 @pytest.mark.slow
