@@ -2,6 +2,7 @@
 
 import itertools
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -90,6 +91,27 @@ def holding(hand):
     """This function returns seat 0's view of a pass, with this hand."""
     rest = [card for card in map(Card.from_id, range(52)) if card not in hand.split()]
     return Round([hand.split(), rest[0::3], rest[1::3], rest[2::3]]).view(0)
+
+
+def before_a_moon():
+    """This function returns a round in which seat 0 shoots the moon unless seat 1, which is due, plays its ace."""
+    hands = [
+        "AC KC QC JC AD KD QD AS KS QS KH QH JH",
+        "2C 3C 4C 2D 3D 4D 2S 3S 4S 5S 5D 2H AH",
+        "5C 6C 7C 6D 7D 8D 6S 7S 8S 3H 4H 5H 6H",
+        "8C 9C TC 9D TD JD 9S TS JS 7H 8H 9H TH",
+    ]
+    tricks = "2C 5C 8C AC  KC 3C 6C 9C  QC 4C 7C TC  JC 2S 3H 7H  AD 2D 6D 9D  KD 3D 7D TD  QD 4D 8D JD"
+    return position(hands, tricks + "  QS 3S 6S 9S  AS 4S 7S TS  KS 5S 8S JS  KH")
+
+
+def with_effort(bot_class, samples, seed=0):
+    """This function returns a seeded bot that searches, and leaves the effort of its class as it was."""
+    own_class = type(bot_class.__name__, (bot_class,), {})
+    own_class.setup({"samples": str(samples)})
+    bot = own_class()
+    bot.rng = Random(seed)
+    return bot
 
 
 def due_view(rng, rules):

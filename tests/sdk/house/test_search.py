@@ -2,6 +2,7 @@ import itertools
 import os
 import subprocess
 import sys
+from functools import partial
 from random import Random
 
 import pytest
@@ -10,19 +11,14 @@ from hearts_arena import Round, Rules
 from hearts_arena.house import Search, Steady
 from hearts_arena.house.search import DEFAULT_SAMPLES, estimate, estimate_passes
 from tests.support.commands import ROOT
-from tests.support.games import holding, played_by, position
+from tests.support.games import before_a_moon, holding, played_by, position, with_effort
 
 
 def variants(players):
     return [Rules(players, *switches) for switches in itertools.product([False, True], repeat=4)]
 
 
-def searcher(samples, seed=0):
-    cls = type("Search", (Search,), {})
-    cls.setup({"samples": str(samples)})
-    bot = cls()
-    bot.rng = Random(seed)
-    return bot
+searcher = partial(with_effort, Search)
 
 
 @pytest.mark.parametrize("players", [4, *(pytest.param(size, marks=pytest.mark.slow) for size in (3, 5, 6))])
@@ -54,15 +50,7 @@ def test_it_passes_its_losers_and_shoots_with_a_hand_of_winners():
 
 
 def test_it_takes_points_to_stop_a_moon():
-    hands = [
-        "AC KC QC JC AD KD QD AS KS QS KH QH JH",
-        "2C 3C 4C 2D 3D 4D 2S 3S 4S 5S 5D 2H AH",
-        "5C 6C 7C 6D 7D 8D 6S 7S 8S 3H 4H 5H 6H",
-        "8C 9C TC 9D TD JD 9S TS JS 7H 8H 9H TH",
-    ]
-    tricks = "2C 5C 8C AC  KC 3C 6C 9C  QC 4C 7C TC  JC 2S 3H 7H  AD 2D 6D 9D  KD 3D 7D TD  QD 4D 8D JD"
-    round_ = position(hands, tricks + "  QS 3S 6S 9S  AS 4S 7S TS  KS 5S 8S JS  KH")
-    view = round_.view(1)
+    view = before_a_moon().view(1)
     assert view.legal == ("2H", "AH")
     assert Search().play(view) == "AH"
     costs = estimate(view, Random(0), 50)

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from hearts_arena import Game, Round, Rules, house
-from tests.support.games import SOME_VARIANTS_QUICKLY, VARIANTS, cards, deck_of, random_round
+from tests.support.games import SOME_VARIANTS_QUICKLY, VARIANTS, holding, random_round
 
 
 def play_out(round_, bots):
@@ -52,11 +52,6 @@ def test_steady_takes_far_fewer_points_than_random():
         play_out(round_, [house.Steady(), house.Random(), house.Steady(), house.Random()])
         points = [points[0] + round_.points[0], points[1] + round_.points[1]]
     assert points[0] < points[1] / 2
-
-
-def holding(hand):
-    rest = [card for card in deck_of(Rules()) if card not in cards(hand)]
-    return Round([hand, rest[0::3], rest[1::3], rest[2::3]]).view(0)
 
 
 def test_what_steady_passes():

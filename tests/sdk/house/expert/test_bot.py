@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 from random import Random
 
 import numpy
@@ -17,20 +18,16 @@ from tests.support.commands import ROOT, hearts_json, python_says
 from tests.support.games import (
     SOME_VARIANTS_QUICKLY,
     VARIANTS,
+    before_a_moon,
     due_view,
     holding,
     masks_in,
     played_by,
-    position,
     random_round,
+    with_effort,
 )
 
-
-def expert(samples, seed=0):
-    bot = type("Expert", (Expert,), {})()
-    type(bot).setup({"samples": str(samples)})
-    bot.rng = Random(seed)
-    return bot
+expert = partial(with_effort, Expert)
 
 
 @pytest.mark.parametrize("rules", SOME_VARIANTS_QUICKLY, ids=repr)
@@ -63,18 +60,11 @@ def test_it_passes_an_unguarded_queen_and_shoots_with_a_hand_of_winners():
 
 
 def test_it_stops_a_moon_unless_that_moon_wins_it_the_game():
-    hands = [
-        "AC KC QC JC AD KD QD AS KS QS KH QH JH",
-        "2C 3C 4C 2D 3D 4D 2S 3S 4S 5S 5D 2H AH",
-        "5C 6C 7C 6D 7D 8D 6S 7S 8S 3H 4H 5H 6H",
-        "8C 9C TC 9D TD JD 9S TS JS 7H 8H 9H TH",
-    ]
-    tricks = "2C 5C 8C AC  KC 3C 6C 9C  QC 4C 7C TC  JC 2S 3H 7H  AD 2D 6D 9D  KD 3D 7D TD  QD 4D 8D JD"
-    view = position(hands, tricks + "  QS 3S 6S 9S  AS 4S 7S TS  KS 5S 8S JS  KH").view(1)
+    view = before_a_moon().view(1)
     costs = expert(200).estimates(view)
     assert expert(200).play(view) == "AH" and costs["AH"] < costs["2H"]
     # With these totals, a moon ends the game and leaves seat 1 ahead. Taking the rest would leave the game open.
-    late = Round(hands, Rules(), 3, totals=(70, 40, 44, 80)).view(1)
+    late = Round.deal(Random(0), number=3, totals=(70, 40, 44, 80)).view(1)
     moon, stopped = game_costs(numpy.array([[0, 26, 26, 26], [15, 11, 0, 0]]), late)
     assert moon < stopped
 
