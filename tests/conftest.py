@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from hearts_arena.local.paired_games import usable_cores
+from hearts_arena.processes.cores import usable_cores
 from hearts_server.hosting.limits import HostingOptions
 from hearts_server.node.node import NodeOptions, running_node
 from hearts_server.store.private_redis import private_redis

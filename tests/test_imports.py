@@ -13,14 +13,15 @@ from tests.support.commands import ROOT
 # A part may import from itself and from the rows above it, but not from the others of its own row.
 LAYERS = {
     "hearts_arena": [
-        {"errors", "loop", "processes", "stopwatch", "v1"},
+        {"errors", "loop", "processes", "rating", "stopwatch", "v1"},
         {"rules", "text"},
-        {"bot", "engine", "records"},
+        {"bot", "engine", "records", "terminal"},
         {"driver", "fast", "house", "wire"},
         {"loading", "table"},
         {"protocol"},
         {"client"},
         {"local"},
+        {"env", "lab"},
     ],
     "hearts_server": [
         {"core", "system"},
@@ -44,6 +45,7 @@ TRANSLATORS = {
 }
 PURE = (
     "hearts_arena.rules",
+    "hearts_arena.rating",
     "hearts_arena.table",
     "hearts_arena.protocol",
     "hearts_server.core",
@@ -51,7 +53,7 @@ PURE = (
     "hearts_server.cluster.placement",
     "hearts_server.finals.estimate",
     "hearts_server.finals.progress",
-    "hearts_server.finals.schedule",
+    "hearts_server.finals.picker",
 )
 TREES = {
     ".".join(path.relative_to(ROOT / top).with_suffix("").parts).removesuffix(".__init__"): ast.parse(path.read_bytes())

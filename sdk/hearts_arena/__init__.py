@@ -2,7 +2,7 @@
 
 All that runs on an author's machine belongs here, and it never imports the server.
 
-The names below, `hearts_arena.house` and the generated `hearts_arena.v1` are public. Every other module is private.
+The names below are public, and so are `house`, `fast`, `lab`, `env` and the generated `v1`. All else is private.
 """
 
 from hearts_arena.bot import Bot, GameResult, RoundResult

@@ -6,8 +6,8 @@ import io
 import json
 import math
 import os
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -17,11 +17,12 @@ from hearts_arena.rules.cards import Card, parse_cards
 from hearts_arena.rules.round import Round
 from hearts_arena.rules.variants import SWITCHES, Rules
 from hearts_arena.rules.view import View
-from hearts_arena.text import find_encoding
+from hearts_arena.text import find_encoding, with_params
 
 FORMAT = 1
 MAX_LINE = 1 << 20  # Characters. The longest possible game takes under a tenth of this.
 _SAMPLE_BYTES = 1 << 16  # The encoding is found from this much of a file, so that a large one can stream.
+_SEAT_KEYS = ("bot", "version", "owner", "version_id")
 _AN_ARRAY = (
     "it starts a JSON array, and a record file holds one whole game on each line, with no brackets or commas between "
     "them. `jq -c '.[]' FILE` converts it"
@@ -37,12 +38,23 @@ class RecordError(UserError, ValueError):
 
 @dataclass(frozen=True, slots=True)
 class SeatRecord:
-    """A `SeatRecord` says who sat in a seat. `owner` and `version_id` are empty away from a ladder."""
+    """A `SeatRecord` says who sat in a seat. Only a ladder gives `owner` and `version_id`, and it hides `params`."""
 
     bot: str
     version: str
     owner: str = ""
     version_id: str = ""
+    # The version covers these. A game's id is made from its seats' `repr`, which therefore must not change.
+    params: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+
+
+# A pickle of the first release lacks `params`. Before Python 3.11.4, `dataclass` replaces the class's own method.
+SeatRecord.__setstate__ = lambda seat, values: SeatRecord.__init__(seat, *values)  # type: ignore[attr-defined]
+
+
+def names_of(seats: Sequence[SeatRecord]) -> list[str]:
+    """This function returns the bots' names as people are shown them, with any parameters."""
+    return [with_params(seat.bot, seat.params) for seat in seats]
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +119,17 @@ class GameRecord:
         return f"<GameRecord {self.id}: seats={[seat.bot for seat in self.seats]}, totals={self.totals}>"
 
 
+def is_own_move(record: GameRecord, seat: int, round_number: int, trick: int | None) -> bool:
+    """This function tells whether a seat's bot chose that move, and not the referee after a fault or a forfeit."""
+    moment = round_number, -1 if trick is None else trick
+    if any((fault.seat, fault.round, fault.trick) == (seat, round_number, trick) for fault in record.faults):
+        return False
+    return not any(
+        forfeit.seat == seat and (forfeit.round, -1 if forfeit.trick is None else forfeit.trick) <= moment
+        for forfeit in record.forfeits
+    )
+
+
 def read_records(path: str | os.PathLike[str]) -> Iterator[GameRecord]:
     """This function yields the games of a record file one at a time. A line that is no record raises `ValueError`."""
     number, is_first = 0, True
@@ -154,7 +177,7 @@ def record_to_json(record: GameRecord) -> str:
         "rules": asdict(record.rules),
         "allowance": record.allowance,
         "bank": record.bank,
-        "seats": [asdict(seat) for seat in record.seats],
+        "seats": [_seat_json(seat) for seat in record.seats],
         "commitment": record.commitment.hex(),
         "secret": record.secret.hex(),
         "rounds": [
@@ -172,6 +195,10 @@ def record_to_json(record: GameRecord) -> str:
         "places": record.places,
     }
     return json.dumps(data, separators=(",", ":"))
+
+
+def _seat_json(seat: SeatRecord) -> dict[str, object]:
+    return {key: getattr(seat, key) for key in _SEAT_KEYS} | ({"params": seat.params} if seat.params else {})
 
 
 def record_from_json(line: str) -> GameRecord:
@@ -197,17 +224,14 @@ def record_from_json(line: str) -> GameRecord:
 def _parse(data: dict[str, Any]) -> GameRecord:
     # A record that was written before a switch existed was played with that switch at its default.
     chosen = {switch.name: switch.default for switch in SWITCHES} | _get(data, "rules", dict)
-    rules = Rules(**{field.name: chosen[field.name] for field in fields(Rules)})
+    rules = Rules(**{each.name: chosen[each.name] for each in fields(Rules)})
     players = rules.players
     return GameRecord(
         id=_get(data, "id", str),
         rules=rules,
         allowance=None if data["allowance"] is None else float(data["allowance"]),
         bank=None if data["bank"] is None else float(data["bank"]),
-        seats=tuple(
-            SeatRecord(*(_get(seat, field.name, str) for field in fields(SeatRecord)))
-            for seat in _list(data, "seats", dict, players)
-        ),
+        seats=tuple(map(_seat, _list(data, "seats", dict, players))),
         commitment=bytes.fromhex(_get(data, "commitment", str)),
         secret=bytes.fromhex(_get(data, "secret", str)),
         rounds=tuple(
@@ -224,6 +248,12 @@ def _parse(data: dict[str, Any]) -> GameRecord:
         totals=_list(data, "totals", int, players),
         places=_list(data, "places", int, players),
     )
+
+
+def _seat(data: dict[str, Any]) -> SeatRecord:
+    bot, version, owner, version_id = (_get(data, key, str) for key in _SEAT_KEYS)
+    params = _get(data, "params", dict) if "params" in data else {}
+    return SeatRecord(bot, version, owner, version_id, {name: _get(params, name, str) for name in params})
 
 
 def _incident(data: dict[str, Any], players: int) -> Incident:

@@ -3,10 +3,13 @@
 import re
 import unicodedata
 import warnings
+from collections.abc import Mapping
 
 from hearts_arena.errors import Remark, UserError
 
 MAX_NAME = 64
+_IN_VALUE = str.maketrans({"%": "%25", "&": "%26"})
+_IN_NAME = _IN_VALUE | str.maketrans({"=": "%3D"})
 # Joiners are invisible too, but Persian, the Indic scripts and emoji need them.
 _JOINERS = "\u200c\u200d"
 WINDOWS_1252 = "cp1252"
@@ -67,6 +70,12 @@ def folded(name: str) -> str:
     """This function returns one key for all names that differ only in case, spacing or the width of their letters."""
     visible = unicodedata.normalize("NFKC", name).translate(str.maketrans("", "", _JOINERS))
     return " ".join(visible.casefold().split())
+
+
+def with_params(bot: str, params: Mapping[str, str]) -> str:
+    """This function writes a bot as a command takes it, such as "mybot?depth=3&width=2"."""
+    query = "&".join(f"{name.translate(_IN_NAME)}={value.translate(_IN_VALUE)}" for name, value in params.items())
+    return f"{bot}?{query}" if params else bot
 
 
 def count(number: int, noun: str) -> str:

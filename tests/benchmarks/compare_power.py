@@ -15,9 +15,10 @@ from statistics import median
 from hearts_arena.loading.source import find_bot
 from hearts_arena.local.comparison import Comparison, Pairing, Side, Verdict
 from hearts_arena.local.faults import FaultReporter
-from hearts_arena.local.paired_games import Match, pairings, usable_cores
+from hearts_arena.local.paired_games import Match, games_by_deal, pairing_of
 from hearts_arena.local.plan import Contestant, seeded_games
 from hearts_arena.local.runner import GameRunner
+from hearts_arena.processes.cores import usable_cores
 from hearts_arena.table.table import Terms
 
 MAX_DEALS = 2500  # The command's default of 20,000 games.
@@ -55,7 +56,7 @@ CLOSE_PAIRS = {
 
 def play(new, old, deals):
     match = Match(find_bot(new), find_bot(old), [find_bot("house:steady")], Terms(), seed=1)
-    return list(pairings(match, deals, usable_cores(), FaultReporter(print)))
+    return list(map(pairing_of, games_by_deal(match, deals, usable_cores(), FaultReporter(print))))
 
 
 def decide(draw, margin):

@@ -6,7 +6,7 @@ import tracemalloc
 from random import Random
 from statistics import fmean, median, stdev
 
-from hearts_server.rating.fit import fit
+from hearts_arena.rating.fit import fit
 from hearts_server.rating.tally import Tally
 from tests.support.simulation import MIXED_FIELD, SimulatedLadder, race, result_of
 

@@ -68,6 +68,11 @@ def descendants(pid):
     return found[1:]
 
 
+def own_descendants():
+    """This function leaves out the `ps` that found them."""
+    return set(filter(is_alive, descendants(os.getpid())))
+
+
 def is_alive(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True, check=False).stdout
     return bool(state.strip()) and not state.strip().startswith("Z")

@@ -7,10 +7,11 @@ from statistics import fmean
 
 import choix
 
+from hearts_arena.rating.fit import RankRanges, fit
+from hearts_arena.rating.pairs import pairs
 from hearts_server.core.entrants import Entrant
 from hearts_server.core.matchmaking import Matchmaker
-from hearts_server.rating.fit import RankRanges, fit
-from hearts_server.rating.results import Result, SeatResult, pairs
+from hearts_server.rating.results import Result, SeatResult
 from hearts_server.rating.standings import PROVISIONAL_GAMES
 from hearts_server.rating.tally import Recount, Tally
 from tests.support.matches import MadeUpLadder, thinker

@@ -53,7 +53,7 @@ class Connection:
         on_lost: Callable[[str], None],
     ) -> None:
         self._nodes = _Nodes(endpoint)
-        self._hello = pb.Hello(bot=hello.bot, version=hello.version, ladder=hello.ladder)
+        self._hello = pb.Hello(bot=hello.bot, version=hello.version, ladder=hello.ladder, params=hello.params)
         self._hello.instance_id = secrets.token_hex(16)
         self._awaited_games = awaited_games
         self._on_response = on_response

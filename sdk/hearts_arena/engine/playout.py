@@ -1,4 +1,4 @@
-"""This module plays rounds to their end. It and `Round` are the two places where the course of a round is written."""
+"""This module plays rounds to their end. The course of a round is also written in `Round` and in stepping.py."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

@@ -19,16 +19,44 @@ def load_bot(source: BotSource) -> Driver:
     An author's bot takes over the process: its working folder, `sys.path` and `__main__`. So a process loads at most
     one. Each load of a house bot gives a separate class, which can have parameters of its own.
     """
-    if source.script is None:
+    if source.sent_class is not None:
+        from hearts_arena.loading.classes import receive  # cloudpickle takes a while to import.
+
+        try:
+            bot_class = receive(source.sent_class)
+        except Exception as error:
+            raise UserError(f"{source.name} could not be loaded in its own process:\n{_explain(error)}") from None
+    elif source.script is None:
         base = getattr(house, source.name.removeprefix(HOUSE).capitalize())
-        driver = Driver(type(base.__name__, (base,), {}))
+        bot_class = type(base.__name__, (base,), {})
     else:
         try:
             module = import_script(source.script)
         except (Exception, SystemExit) as error:
             raise UserError(f"{source.script.name} could not be loaded:\n{_explain(error)}") from None
-        driver = Driver(_bot_class(module, source.script))
-    _set_up(driver.bot_class, source)
+        bot_class = _bot_class(module, source.script)
+    return set_up(bot_class, source)
+
+
+def set_up(bot_class: type[Bot], source: BotSource) -> Driver:
+    """This function checks the class of a source, and runs its `setup`."""
+    for method, batch in (("pass_cards", "pass_batch"), ("play", "play_batch")):
+        if all(inspect.getattr_static(bot_class, name) is vars(Bot)[name] for name in (method, batch)):
+            where = f"{source.script}: " * bool(source.script) + f"class {bot_class.__name__}{_line_of(bot_class)}"
+            raise UserError(f"{where} needs a method `def {method}(self, view):`")
+    for name in ("setup", "pass_batch", "play_batch"):
+        # They are given the class, whether or not the author remembered @classmethod.
+        if inspect.isfunction(function := inspect.getattr_static(bot_class, name)):
+            setattr(bot_class, name, classmethod(function))
+    if source.params and inspect.getattr_static(bot_class, "setup") is vars(Bot)["setup"]:
+        raise UserError(f"{source.name} was given parameters, but has no `setup(cls, params)` to take them")
+    driver = Driver(bot_class)
+    try:
+        bot_class.setup(dict(source.params))
+    except (Exception, SystemExit) as error:
+        is_house = source.name.startswith(HOUSE) and source.is_house
+        detail = f" {error}" if is_house else "\n" + authors_traceback(error).rstrip()
+        raise UserError(f"the setup of {source.name} failed:{detail}") from None
     return driver
 
 
@@ -55,30 +83,11 @@ def _bot_class(module: ModuleType, script: Path) -> type[Bot]:
     if len(leaves) > 1:
         names = " and ".join(f"{cls.__name__}{_line_of(cls)}" for cls in leaves)
         raise UserError(f"{script} has more than one Bot class, {names}. Keep one, or give each a file of its own")
-    (bot_class,) = leaves
-    for method, batch in (("pass_cards", "pass_batch"), ("play", "play_batch")):
-        if all(inspect.getattr_static(bot_class, name) is vars(Bot)[name] for name in (method, batch)):
-            where = f"{script}: class {bot_class.__name__}{_line_of(bot_class)}"
-            raise UserError(f"{where} needs a method `def {method}(self, view):`")
-    for name in ("setup", "pass_batch", "play_batch"):
-        # They are given the class, whether or not the author remembered @classmethod.
-        if inspect.isfunction(function := inspect.getattr_static(bot_class, name)):
-            setattr(bot_class, name, classmethod(function))
-    return bot_class
+    return leaves[0]
 
 
 def _line_of(cls: type) -> str:
     try:
         return f" (line {inspect.getsourcelines(cls)[1]})"
-    except (OSError, SyntaxError, ValueError):
+    except (OSError, SyntaxError, TypeError, ValueError):
         return ""
-
-
-def _set_up(bot_class: type[Bot], source: BotSource) -> None:
-    if source.params and inspect.getattr_static(bot_class, "setup") is vars(Bot)["setup"]:
-        raise UserError(f"{source.name} was given parameters, but has no `setup(cls, params)` to take them")
-    try:
-        bot_class.setup(dict(source.params))
-    except (Exception, SystemExit) as error:
-        detail = f" {error}" if source.script is None else "\n" + authors_traceback(error).rstrip()
-        raise UserError(f"the setup of {source.name} failed:{detail}") from None

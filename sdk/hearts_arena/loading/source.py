@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import file_digest, sha256
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from hearts_arena.errors import UserError
@@ -28,9 +29,16 @@ _SCRIPT = "bot.py"
 _ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar\.gz|tgz|tar|gz|rar|7z|tar\.xz|tar\.bz2|tar\.zst)$", re.IGNORECASE)
 
 
+class SentClass(NamedTuple):
+    """A `SentClass` is a `Bot` class of a running program, in the form in which a bot's process is sent it."""
+
+    pickled: bytes
+    digest: str
+
+
 @dataclass(frozen=True)
 class BotSource:
-    """A `BotSource` is a house bot (it has no `folder`), a Python `script`, or a command in its `manifest`.
+    """A `BotSource` is a house bot, a Python `script`, a command in its `manifest`, or a `sent_class`.
 
     `not_unpacked` names what its archive held that is no part of a bot.
     """
@@ -42,6 +50,18 @@ class BotSource:
     manifest: Manifest = field(default_factory=Manifest)
     whole_folder: bool = False
     not_unpacked: tuple[str, ...] = ()
+    sent_class: SentClass | None = None
+    _digests: dict[Path, str] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @property
+    def is_house(self) -> bool:
+        return self.folder is None and self.sent_class is None
+
+    def given(self, params: Mapping[str, str]) -> BotSource:
+        """This method returns the same bot with other parameters. The two share the work of digesting their files."""
+        twin = replace(self, params=params)
+        vars(twin)["_digests"] = self._digests
+        return twin
 
     @property
     def is_command(self) -> bool:
@@ -84,26 +104,36 @@ class BotSource:
     @cached_property
     def version(self) -> str:
         """This property is a digest of the bot's files and parameters, which is the same wherever they are kept."""
-        if self.folder is None and not self.params:
+        if self.is_house and not self.params:
             return HOUSE_VERSIONS[self.name.removeprefix(HOUSE)]
-        digests = {}
-        for name, path in self.named_files().items():
-            try:
-                with path.open("rb") as file:
-                    digests[name] = file_digest(file, "sha256").hexdigest()
-            except OSError as error:
-                raise UserError(f"cannot read {path}: {error.strerror}") from None
+        digests = {name: self._digest_of(path) for name, path in self.named_files().items()}
+        if self.sent_class is not None:
+            digests[self.name] = self.sent_class.digest
         # Two scripts that import each other have the same files, and are not the same bot.
         start = [self.script.name] if self.script and self.script.name != _SCRIPT and len(digests) > 1 else []
         summary = json.dumps([digests, dict(self.params), *start], sort_keys=True)
         return sha256(summary.encode()).hexdigest()[:_DIGEST_LENGTH]
 
+    def _digest_of(self, path: Path) -> str:
+        if path not in self._digests:
+            try:
+                with path.open("rb") as file:
+                    self._digests[path] = file_digest(file, "sha256").hexdigest()
+            except OSError as error:
+                raise UserError(f"cannot read {path}: {error.strerror}") from None
+        return self._digests[path]
+
+
+def split_argument(argument: str) -> tuple[str, dict[str, str]]:
+    """This function returns where a BOT argument says that the bot is, and its parameters."""
+    # Unlike Path.exists, this is false for a name that the system refuses, as Windows does one with a "?".
+    location, _, query = (argument, "", "") if os.path.lexists(argument) else argument.partition("?")
+    return location, _parse_params(query)
+
 
 def find_bot(argument: str) -> BotSource:
     """This function reads `house:NAME`, a `.py` file, a folder or an archive, with an optional `?key=value&...`."""
-    # Unlike Path.exists, this is false for a name that the system refuses, as Windows does one with a "?".
-    location, _, query = (argument, "", "") if os.path.lexists(argument) else argument.partition("?")
-    params = _parse_params(query)
+    location, params = split_argument(argument)
     if location.lower().startswith(HOUSE):
         if location.lower().removeprefix(HOUSE) not in HOUSE_VERSIONS:
             known = ", ".join(HOUSE + name for name in HOUSE_VERSIONS)

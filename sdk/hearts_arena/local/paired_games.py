@@ -3,7 +3,6 @@
 The games come back in the order planned, so the number of jobs changes nothing.
 """
 
-import os
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
@@ -40,8 +39,10 @@ class Match:
         return list(islice(cycle(self.against), self.terms.rules.players - 1))
 
 
-def pairings(match: Match, deals: int, jobs: int, reporter: FaultReporter) -> Generator[Pairing, None, None]:
-    """This function yields a pairing for each deal, in order, and keeps `jobs` cores busy.
+def games_by_deal(
+    match: Match, deals: int, jobs: int, reporter: FaultReporter
+) -> Generator[list[GameRecord], None, None]:
+    """This function yields the games of each deal, in order, and keeps `jobs` cores busy.
 
     A "deal" here is a secret, which fixes the cards of every round of a game.
     """
@@ -50,7 +51,7 @@ def pairings(match: Match, deals: int, jobs: int, reporter: FaultReporter) -> Ge
     with GameRunner(contestants, match.terms, reporter, jobs=min(jobs, deals)) as runner:
         records = (played.record for _, played in runner.play(planned))
         while games := list(islice(records, match.games_per_deal)):
-            yield pairing_of(games[_NEW::2], games[_OLD::2])
+            yield games
 
 
 def _games_on(match: Match, deal: int) -> Iterator[PlannedGame]:
@@ -62,12 +63,13 @@ def _games_on(match: Match, deal: int) -> Iterator[PlannedGame]:
             yield PlannedGame(secret, tuple(order[-seat:] + order[:-seat]))
 
 
-def pairing_of(new_games: Sequence[GameRecord], old_games: Sequence[GameRecord]) -> Pairing:
-    """This function sums up both bots' games on one deal. In game `s` of each list, the bot has seat `s`.
+def pairing_of(games: Sequence[GameRecord]) -> Pairing:
+    """This function sums up the games of one deal: the new bot's and the old one's from seat 0, then from seat 1...
 
     A round that only one of the two games reached has nothing to pair with, and would add only noise. Leaving it out
     adds no bias, because whether a round is played never depends on its own cards.
     """
+    new_games, old_games = games[_NEW::2], games[_OLD::2]
     shared = [min(len(new.rounds), len(old.rounds)) for new, old in zip(new_games, old_games, strict=True)]
     return Pairing(_side(new_games, shared), _side(old_games, shared), sum(shared))
 
@@ -82,7 +84,3 @@ def _side(games: Sequence[GameRecord], shared: Sequence[int]) -> Side:
         faults += sum(fault.seat == seat for fault in game.faults)
         forfeits += any(forfeit.seat == seat for forfeit in game.forfeits)
     return Side(points, score / (len(games) * (len(games) - 1)), faults, forfeits)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

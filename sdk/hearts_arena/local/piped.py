@@ -34,9 +34,13 @@ class PipedPlayer:
         self._seats: dict[str, _PipedSeat] = {}
         self._outbox: list[Any] = []
         self._asked: dict[_PipedSeat, None] = {}
-        self._lives = 0
+        self._lives = self._unsent_prompts = 0
         self._is_running = self._is_ready = self._was_asked = self._is_broken = False
         self._launch()
+
+    @property
+    def is_thinking(self) -> bool:
+        return len(self._asked) > self._unsent_prompts
 
     def has_room(self) -> bool:
         if not (self._is_running or self._is_broken):
@@ -51,6 +55,7 @@ class PipedPlayer:
 
     def ask(self, piped: _PipedSeat) -> None:
         self._outbox.append(piped.writer.prompt())
+        self._unsent_prompts += 1
         self._asked[piped] = self._unflushed[self] = None
 
     def faulted(self, piped: _PipedSeat, fault: Incident, played: Sequence[Card]) -> None:
@@ -69,7 +74,7 @@ class PipedPlayer:
             if self._outbox:
                 self._was_asked = True
                 self._process.tell_seats(self._outbox)
-                self._outbox = []
+                self._outbox, self._unsent_prompts = [], 0
         elif self._is_broken:
             self._forfeit_all()
         elif self._asked and not self._is_running:
@@ -127,7 +132,7 @@ class PipedPlayer:
         if not (ending.hung or any(piped.seat.table.replayer for piped in self._seats.values())):
             self._forfeit_all()
             return
-        asked, self._asked, self._outbox = list(self._asked), {}, []
+        asked, self._asked, self._outbox, self._unsent_prompts = list(self._asked), {}, [], 0
         late = asked[:1] if self._process.is_asked_one_by_one else asked
         for piped in self._seats.values():
             piped.writer = self._writer_for(piped.seat)
@@ -137,7 +142,7 @@ class PipedPlayer:
             seat.table.fail(seat, FaultKind.TIMEOUT, seat.time_limit)
 
     def _forfeit_all(self) -> None:
-        seats, self._seats, self._asked, self._outbox = self._seats, {}, {}, []
+        seats, self._seats, self._asked, self._outbox, self._unsent_prompts = self._seats, {}, {}, [], 0
         for seat in (piped.seat for piped in seats.values()):
             if seat.table.replayer is not None:
                 raise UserError(f"{self.identity.bot} cannot be started again")

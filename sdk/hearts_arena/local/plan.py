@@ -20,20 +20,21 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True)
 class Contestant:
-    """A `Contestant` is the bot of a `source`, or else a `driver` that is called in this process, as a person is."""
+    """A `Contestant` is the bot of a `source`, a `driver` that is called in this process, or any other `player`."""
 
     identity: SeatRecord
     source: BotSource | None = None
     driver: Driver | None = None
+    player: Player | None = None
 
     @classmethod
     def of(cls, source: BotSource) -> Contestant:
-        return cls(SeatRecord(source.name, source.version), source)
+        return cls(SeatRecord(source.name, source.version, params=dict(source.params)), source)
 
     @property
     def is_authors(self) -> bool:
-        """This property tells whether the bot is named by a path, and so needs a process of its own."""
-        return self.source is not None and self.source.folder is not None
+        """This property tells whether the bot is an author's, and so needs a process of its own."""
+        return self.source is not None and not self.source.is_house
 
 
 class PlannedGame(NamedTuple):

@@ -208,7 +208,9 @@ class RemotePlay:
     def _connect(self) -> None:
         endpoint = self._endpoint
         if isinstance(process := self._process, GrpcProcess) and process.hello is not None:
-            self._hello = pb.Hello(bot=process.hello.bot, version=process.hello.version, ladder=process.hello.ladder)
+            own = process.hello
+            params = own.params or self._hello.params
+            self._hello = pb.Hello(bot=own.bot, version=own.version, ladder=own.ladder, params=params)
             endpoint = replace(endpoint, token=process.token)
         self._listener.starting(self._hello)
         self._connection = Connection(

@@ -24,6 +24,7 @@ _SHARED, _HOUSE_ONLY = -1, -2
 _FEWEST_PLANNED = 16  # For each job. A job changes from one bot's process to another's about this seldom.
 # Until then, no game starts before the last one's result is out, so that what a bot prints stays beside its game.
 _GAMES_IN_STEP = 10
+_PROCESSES_PER_CORE = 6
 _ONE_CORE = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -31,6 +32,8 @@ class GameRunner:
     """A `GameRunner` plays games between its contestants, and ends their processes when its `with` block ends.
 
     Each of its `jobs` keeps one core busy. By default a job plays one game at a time, unless a bot takes batches.
+
+    Where the lineups are `mixed`, a process for each bot in each job would be too many, so jobs share them.
     """
 
     def __init__(
@@ -42,13 +45,18 @@ class GameRunner:
         tables: int | None = None,
         jobs: int = 1,
         watching: Watching | None = None,
+        mixed: bool = False,
     ) -> None:
         self._played: dict[int, PlayedGame] = {}
         environment = _ONE_CORE if jobs > 1 else {}
         self._run = Run(
             contestants, terms, tables, jobs > 1, watching, environment, Poller(), reporter, self._played.__setitem__
         )
-        self._jobs: list[dict[int, TableGroup]] = [{} for _ in range(jobs)]
+        authors = sum(each.is_authors for each in contestants)
+        self._is_pooled = mixed and authors > 1
+        groups = max(1, min(jobs, _PROCESSES_PER_CORE * jobs // authors)) if self._is_pooled else jobs
+        self._cores = [len(range(group, jobs, groups)) * self._is_pooled for group in range(groups)]
+        self._jobs: list[dict[int, TableGroup]] = [{} for _ in range(groups)]
         self._shared: list[SharedTables] = []
         self._waiting: dict[int, deque[tuple[int, PlannedGame]]] = {}
         self._kind_of = cache(self._prepare)
@@ -90,6 +98,7 @@ class GameRunner:
     def _prepare(self, lineup: frozenset[int]) -> int:
         """This method returns the kind of a lineup's games, and has every job start what it needs for them."""
         run = self._run
+        lineup = frozenset(range(len(run.contestants))) if self._is_pooled else lineup
         sources = [each.source for each in run.contestants]
         authors = {sources.index(sources[position]) for position in lineup if run.contestants[position].is_authors}
         source = sources[min(authors)] if authors else None
@@ -98,9 +107,9 @@ class GameRunner:
         else:
             kind = min(authors, default=_HOUSE_ONLY if run.is_parallel else _SHARED)
         self._waiting.setdefault(kind, deque())
-        for job in self._jobs:
+        for job, cores in zip(self._jobs, self._cores, strict=True):
             if kind not in job and kind == _SHARED:
-                self._shared.append(SharedTables(run))
+                self._shared.append(SharedTables(run, cores))
                 job[kind] = self._shared[-1]
             elif kind not in job:
                 job[kind] = OwnTables(run, source)

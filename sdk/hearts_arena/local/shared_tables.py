@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from time import monotonic
 
 from hearts_arena.loading.python import load_bot
 from hearts_arena.loading.source import COSTLY_HOUSE_BOTS
@@ -18,19 +19,25 @@ from hearts_arena.table.inline import InlineQueue
 from hearts_arena.table.table import Player, Table
 
 _CALLS_PER_STEP = 256
+# More games at once make larger batches, but each then takes longer, and Ctrl-C loses them all.
+_QUICK_GAME_SECONDS = 4.0
 
 
 class SharedTables:
-    """`SharedTables` call house bots directly. Each other bot has a process for each of its places in a lineup."""
+    """`SharedTables` call house bots directly. Each other bot has a process for each of its places in a lineup.
 
-    def __init__(self, run: Run) -> None:
+    With `cores`, they keep many games going, and let only so many bots think at once. The rest are not on the clock.
+    """
+
+    def __init__(self, run: Run, cores: int = 0) -> None:
         self._run = run
+        self._cores = self._wanted_tables = cores
         self._watching = run.watching or Watching()
         self._queue = InlineQueue(PlainStopwatch(), run.reporter)
         self._players: dict[int, Player] = {}
         self._piped: dict[int, PipedPlayer] = {}
         self._unflushed: dict[PipedPlayer, None] = {}
-        self._running: dict[Table, int] = {}
+        self._running: dict[Table, tuple[int, float]] = {}  # A game has its number, and the time of its start.
 
     @property
     def tables(self) -> int:
@@ -39,6 +46,8 @@ class SharedTables:
             return 0
         if self._run.watching or self._run.tables:
             return 1 if self._run.watching else self._run.tables or 1
+        if self._cores:
+            return self._wanted_tables
         if any(each and (each.batches_passes or each.batches_plays) for each in traits):
             return BATCH_TABLES
         # Only a gRPC client says for itself whether it can keep several games apart.
@@ -72,7 +81,7 @@ class SharedTables:
             self._run.poller.core = free_core()
         spectator = spectate(game) if spectate else None
         table = Table(game.game_id(players), self._run.terms, game.secret, players, self._finish, spectator)
-        table.replayer, self._running[table] = self._watching.replayer, number
+        table.replayer, self._running[table] = self._watching.replayer, (number, monotonic())
 
     def step(self) -> None:
         """This method lets the house bots move, and only then sends prompts, so no bot is charged for their time."""
@@ -80,19 +89,31 @@ class SharedTables:
         while True:
             if queue.singles or queue.batches:
                 queue.run(_CALLS_PER_STEP)
-            elif unflushed:
+            elif unflushed and not self._cores:
                 unflushed.popitem()[0].flush()
+            elif unflushed and (player := self._next_to_think()):
+                del unflushed[player]
+                player.flush()
             else:
                 break
         if self._watching.replayer is not None:
             for table in [table for table in self._running if table.over]:  # A replayer may abandon its table.
                 self._finish(table)
 
+    def _next_to_think(self) -> PipedPlayer | None:
+        has_core = sum(player.is_thinking for player in self._piped.values()) < self._cores
+        return next((player for player in self._unflushed if has_core and not player.is_thinking), None)
+
     def _finish(self, table: Table) -> None:
-        self._run.on_played(self._running.pop(table), PlayedGame.of(table))
+        number, started = self._running.pop(table)
+        change = 1 if monotonic() - started < _QUICK_GAME_SECONDS else -1
+        self._wanted_tables = min(max(self._wanted_tables + change, self._cores), BATCH_TABLES * self._cores)
+        self._run.on_played(number, PlayedGame.of(table))
 
     def _player(self, position: int) -> Player:
         run, contestant = self._run, self._run.contestants[position]
+        if contestant.player is not None:
+            return contestant.player
         if contestant.source is None or not self._needs_process(contestant):
             driver = load_bot(contestant.source) if contestant.source else contestant.driver
             assert driver is not None

@@ -1,4 +1,4 @@
-"""This module lets processes that take turns be woken on the same core, on Linux.
+"""This module counts the cores, and on Linux lets processes that take turns be woken on the same one.
 
 Linux wakes a process on an idle core if there is one. On a virtual machine that can take longer than a quick bot's
 whole decision.
@@ -12,8 +12,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+MAX_JOBS = 256
+
 _Result = TypeVar("_Result")
 _CORE_FIELD = 36  # This is the place of `processor` in /proc's `stat`, counted from after the command's name.
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def free_core() -> int | None:

@@ -107,7 +107,7 @@ JACK_OF_DIAMONDS = Card("JD")
 def parse_cards(cards: Iterable[str]) -> tuple[Card, ...]:
     """This function reads cards, their texts, or one text such as `"QS AH 2C"`, and keeps their order."""
     if isinstance(cards, str):
-        cards = cards.replace(",", " ").split()
+        return tuple([_BY_TEXT.get(text) or Card(text) for text in cards.replace(",", " ").split()])
     return tuple([card if type(card) is Card else Card(card) for card in cards])
 
 

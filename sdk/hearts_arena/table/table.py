@@ -197,6 +197,11 @@ class Table:
         for seat in self.seats:
             seat.is_due = False
 
+    def end_early(self) -> None:
+        """This method stops the game, and tells the bots of its result so far. None of them may be thinking."""
+        self.abandon()
+        self._finish()
+
     def record(self) -> GameRecord:
         """This method returns the record of the finished game."""
         clock = self.terms.clock

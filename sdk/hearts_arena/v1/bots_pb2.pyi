@@ -141,10 +141,13 @@ class UploadHeader(google.protobuf.message.Message):
     SIZE_FIELD_NUMBER: builtins.int
     SCRIPT_FIELD_NUMBER: builtins.int
     PARAMS_FIELD_NUMBER: builtins.int
+    NOTE_FIELD_NUMBER: builtins.int
     size: builtins.int
     """The archive's length in bytes. An upload of any other length is refused."""
     script: builtins.str
     """The path in the archive of the Python file with the bot's class. Empty means its bot.py or bot.toml."""
+    note: builtins.str
+    """A note on the version, of up to 500 characters. It replaces any earlier one, and an empty one changes nothing."""
     @property
     def name(self) -> global___BotName:
         """The bot of which it is a version. A name that is new to the owner makes a new bot."""
@@ -160,9 +163,10 @@ class UploadHeader(google.protobuf.message.Message):
         size: builtins.int = ...,
         script: builtins.str = ...,
         params: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        note: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["name", b"name"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["name", b"name", "params", b"params", "script", b"script", "size", b"size"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["name", b"name", "note", b"note", "params", b"params", "script", b"script", "size", b"size"]) -> None: ...
 
 global___UploadHeader = UploadHeader
 
@@ -209,6 +213,22 @@ class BotVersion(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class ParamsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     BOT_FIELD_NUMBER: builtins.int
     NUMBER_FIELD_NUMBER: builtins.int
     LABEL_FIELD_NUMBER: builtins.int
@@ -226,6 +246,8 @@ class BotVersion(google.protobuf.message.Message):
     DISQUALIFIED_FIELD_NUMBER: builtins.int
     BOT_ID_FIELD_NUMBER: builtins.int
     LADDER_FIELD_NUMBER: builtins.int
+    PARAMS_FIELD_NUMBER: builtins.int
+    NOTE_FIELD_NUMBER: builtins.int
     bot: builtins.str
     """The bot's name."""
     number: builtins.int
@@ -260,6 +282,12 @@ class BotVersion(google.protobuf.message.Message):
     """Names the bot for good."""
     ladder: builtins.str
     """The name of its ladder."""
+    note: builtins.str
+    """Its owner's note, from its upload. It is never public."""
+    @property
+    def params(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """The parameters that it was submitted or connected with. They are never public."""
+
     def __init__(
         self,
         *,
@@ -280,9 +308,11 @@ class BotVersion(google.protobuf.message.Message):
         disqualified: builtins.bool = ...,
         bot_id: builtins.str = ...,
         ladder: builtins.str = ...,
+        params: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        note: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_elo", b"_elo", "_high", b"_high", "_low", b"_low", "elo", b"elo", "high", b"high", "low", b"low"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_elo", b"_elo", "_high", b"_high", "_low", b"_low", "active", b"active", "bot", b"bot", "bot_id", b"bot_id", "created", b"created", "disqualified", b"disqualified", "dropped", b"dropped", "elo", b"elo", "faults", b"faults", "games", b"games", "high", b"high", "kind", b"kind", "label", b"label", "ladder", b"ladder", "low", b"low", "number", b"number", "retired", b"retired", "version_id", b"version_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_elo", b"_elo", "_high", b"_high", "_low", b"_low", "active", b"active", "bot", b"bot", "bot_id", b"bot_id", "created", b"created", "disqualified", b"disqualified", "dropped", b"dropped", "elo", b"elo", "faults", b"faults", "games", b"games", "high", b"high", "kind", b"kind", "label", b"label", "ladder", b"ladder", "low", b"low", "note", b"note", "number", b"number", "params", b"params", "retired", b"retired", "version_id", b"version_id"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_elo", b"_elo"]) -> typing.Literal["elo"] | None: ...
     @typing.overload

@@ -140,12 +140,29 @@ class Hello(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class ParamsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     BOT_FIELD_NUMBER: builtins.int
     VERSION_FIELD_NUMBER: builtins.int
     LADDER_FIELD_NUMBER: builtins.int
     INSTANCE_ID_FIELD_NUMBER: builtins.int
     CAPACITY_FIELD_NUMBER: builtins.int
     GAME_IDS_FIELD_NUMBER: builtins.int
+    PARAMS_FIELD_NUMBER: builtins.int
     bot: builtins.str
     """The bot's name, of 1 to 64 characters. On a ladder, a name that is new to the token's owner makes a new bot."""
     version: builtins.str
@@ -166,6 +183,12 @@ class Hello(google.protobuf.message.Message):
         closing events are sent again.
         """
 
+    @property
+    def params(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """The parameters that the bot was started with. A ladder shows them to the owner and the organiser alone, and a local
+        referee puts them in its records. They are ignored if they have more than 4,096 characters in all.
+        """
+
     def __init__(
         self,
         *,
@@ -175,9 +198,10 @@ class Hello(google.protobuf.message.Message):
         instance_id: builtins.str = ...,
         capacity: builtins.int | None = ...,
         game_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        params: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_capacity", b"_capacity", "capacity", b"capacity"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_capacity", b"_capacity", "bot", b"bot", "capacity", b"capacity", "game_ids", b"game_ids", "instance_id", b"instance_id", "ladder", b"ladder", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_capacity", b"_capacity", "bot", b"bot", "capacity", b"capacity", "game_ids", b"game_ids", "instance_id", b"instance_id", "ladder", b"ladder", "params", b"params", "version", b"version"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_capacity", b"_capacity"]) -> typing.Literal["capacity"] | None: ...
 
 global___Hello = Hello

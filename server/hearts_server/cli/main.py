@@ -27,6 +27,8 @@ COMMANDS = {
     "new": Listed("new", "Write a working bot to start from."),
     "play": Listed("play", "Play games on this machine."),
     "compare": Listed("compare", "Say whether NEW is stronger than OLD."),
+    "tournament": Listed("tournament", "Rate any number of bots on this machine."),
+    "analyse": Listed("analyse", "Say where a bot loses points over many recorded games."),
     "replay": Listed("replay", "Step through recorded games."),
     "debug": Listed(
         "debug", "Ask a bot again about a recorded position, and set its choice beside a house bot's estimates."

@@ -4,6 +4,7 @@ Field names and their order are the stored format: read `store/codec.py` before 
 """
 
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -16,6 +17,11 @@ DEFAULT_LADDER = "main"
 HOUSE_OWNER = "house"  # Both its id and its name.
 ANCHOR = "house:steady"  # Its rating is fixed, which sets the scale.
 VISITOR = "house:expert"  # It joins a table now and then, on each ladder whose directory lists it.
+MAX_PARAMS = 4096
+
+
+def params_fit(params: Mapping[str, str]) -> bool:
+    return sum(len(key) + len(value) + 1 for key, value in params.items()) <= MAX_PARAMS
 
 
 def new_id() -> str:
@@ -109,7 +115,7 @@ class Finals:
 class Schedule:
     """A schedule lists the versions that play finals, and the tables from which all the others follow.
 
-    The tables hold positions in `versions`. `finals/schedule.py` explains how they are used.
+    The tables hold positions in `versions`. The SDK's `rating/schedule.py` explains how they are used.
     """
 
     versions: list[str]

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from hearts_arena.errors import UserError
+from hearts_arena.rating.schedule import first_tables
 from hearts_arena.text import MAX_NAME, count, folded
 from hearts_server.core.errors import Conflict, NotPossible
 from hearts_server.core.model import (
@@ -27,7 +28,6 @@ from hearts_server.core.model import (
 from hearts_server.core.wording import about, moment_in
 from hearts_server.finals.estimate import Machines, costs_of, finals_seconds
 from hearts_server.finals.progress import NO_HOST, hosts_among, obstacles
-from hearts_server.finals.schedule import first_tables
 from hearts_server.ladder.ladders import LiveLadder
 from hearts_server.ladder.scoreboard import Scoreboard
 from hearts_server.ladder.settings import checked_ladder_name

@@ -16,6 +16,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hearts_arena.bot import GameResult, RoundResult
+from hearts_arena.rating.schedule import all_tables
 from hearts_arena.records import Incident, SeatRecord
 from hearts_arena.rules.cards import Card
 from hearts_arena.table.clock import RefereeClock
@@ -23,8 +24,8 @@ from hearts_arena.table.table import ForfeitKind, Player, Seat, Table
 from hearts_server.cluster.membership import Cluster
 from hearts_server.core.errors import Unavailable
 from hearts_server.core.model import Ladder, Schedule, VersionKind
+from hearts_server.finals.picker import GamePicker, Mask
 from hearts_server.finals.progress import failing_everywhere, gathering_place
-from hearts_server.finals.schedule import GamePicker, Mask, all_tables
 from hearts_server.finals.uploads import LoadedUploads
 from hearts_server.ladder.house import HouseBots
 from hearts_server.ladder.ladders import Ladders, LiveLadder

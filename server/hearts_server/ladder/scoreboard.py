@@ -8,9 +8,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from hearts_arena.rating.fit import Estimate, fit
 from hearts_server.core.errors import Unavailable
 from hearts_server.core.model import ANCHOR, Directory, Ladder, Version, new_id
-from hearts_server.rating.fit import Estimate, fit
 from hearts_server.rating.standings import Standings, rank
 from hearts_server.rating.tally import Recount, Tally, Totals
 from hearts_server.store.ratings import Milestone

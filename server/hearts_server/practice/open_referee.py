@@ -114,7 +114,8 @@ class OpenLobby:
         return self._started >= self._limit and not self._referee.tables
 
     async def admit(self, token: str, hello: pb.Hello) -> Admission:
-        return Admission(SeatRecord(hello.bot, hello.version), self._terms, MAX_CAPACITY)
+        identity = SeatRecord(hello.bot, hello.version, params=dict(sorted(hello.params.items())))
+        return Admission(identity, self._terms, MAX_CAPACITY)
 
     def changed(self, session: Session) -> None:
         if session not in self.seater.entrants:

@@ -3,10 +3,11 @@
 A ladder's log of results is the truth, and every rating can be rebuilt from it.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import NamedTuple
+
+from hearts_arena.rating.pairs import pairs
 
 START_ELO = 1500.0
 K_FACTOR = 32.0
@@ -41,13 +42,6 @@ class Result:
     seats: tuple[SeatResult, ...]
     running: tuple[float, ...]
     changes: tuple[float, ...]
-
-
-def pairs(seats: Sequence[SeatResult]) -> Iterator[tuple[str, str, float]]:
-    """This function yields each pair of different versions, and the first one's score: 1 for a win, 0.5 for a draw."""
-    for first, second in combinations(seats, 2):
-        if first.version != second.version:
-            yield first.version, second.version, (1 + (first.place < second.place) - (first.place > second.place)) / 2
 
 
 def running_changes(ratings: Mapping[str, float], seats: Sequence[SeatResult]) -> dict[str, float]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from hearts_arena.rating.fit import ANCHOR_ELO, FIELD_SPREAD, Estimate, RankRanges
 from hearts_server.core.model import HOUSE_OWNER, Bot, Directory, Ladder
-from hearts_server.rating.fit import ANCHOR_ELO, FIELD_SPREAD, Estimate, RankRanges
 from hearts_server.rating.tally import Tally, Totals
 
 PROVISIONAL_GAMES = 100

@@ -11,8 +11,9 @@ from operator import attrgetter
 
 import numpy as np
 
+from hearts_arena.rating.pairs import PairCounts, pairs
 from hearts_arena.rules.variants import MOON
-from hearts_server.rating.results import START_ELO, Result, pairs, running_changes
+from hearts_server.rating.results import START_ELO, Result, running_changes
 
 FORM_GAMES = 40
 
@@ -51,27 +52,6 @@ class Totals:
 
 
 _stored_form = attrgetter(*(each.name for each in fields(Totals)))
-
-
-@dataclass(frozen=True)
-class PairCounts:
-    """A `PairCounts` has a row for each pair of versions that has met.
-
-    A row holds the pair's two indexes into `versions`, its games, and the first one's score in them.
-    """
-
-    versions: list[str]
-    first: array[int]
-    second: array[int]
-    games: array[float]
-    score: array[float]
-
-    @property
-    def columns(self) -> list[array[int] | array[float]]:
-        return [self.first, self.second, self.games, self.score]
-
-    def copy(self) -> PairCounts:
-        return PairCounts(self.versions[:], self.first[:], self.second[:], self.games[:], self.score[:])
 
 
 class Tally:

@@ -20,6 +20,7 @@ from hearts_arena.table.table import ForfeitKind, Player, Seat, Spectator, Table
 from hearts_arena.text import MAX_NAME, checked_name
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.core.errors import OverLimit, Unavailable
+from hearts_server.core.model import params_fit
 from hearts_server.referee.hosted_session import HostedSession
 from hearts_server.referee.outbox import Outbox
 from hearts_server.referee.remote_seat import RemoteSeat
@@ -76,6 +77,8 @@ class Referee:
         """This method starts or resumes a session. Resuming skips the lobby, so it works while Redis is away."""
         hello.bot = checked_name(hello.bot, "the bot's name in Hello")
         hello.version = checked_name(hello.version or "unlabelled", "the version's label")
+        if not params_fit(hello.params):
+            hello.params.clear()
         if len(hello.instance_id) > MAX_NAME:
             raise UserError(f"an instance id has at most {MAX_NAME} characters")
         instance = hello.instance_id or secrets.token_hex(16)

@@ -46,7 +46,13 @@ class BotService:
             raise UserError("the first message of an upload must be its header")
         header, name = first.header, bot_name_from(first.header.name)
         outcome = await self._uploading.submit(
-            caller, name, size=header.size, script=header.script, params=dict(header.params), chunks=_chunks(context)
+            caller,
+            name,
+            size=header.size,
+            script=header.script,
+            params=dict(header.params),
+            note=header.note,
+            chunks=_chunks(context),
         )
         if not isinstance(outcome, Accepted):
             return pb.SubmitBotResponse(refusal=outcome.reason, output=outcome.output)
@@ -137,6 +143,8 @@ def _version_message(owned: OwnedVersion) -> pb.BotVersion:
         version_id=version.id,
         bot_id=bot.id,
         ladder=owned.ladder,
+        params=owned.details.params,
+        note=owned.details.note,
     )
     if owned.rating is not None:
         message.elo, message.low, message.high = owned.rating

@@ -23,6 +23,7 @@ from hearts_server.services.rights import Rights
 from hearts_server.store.ladders import ArchiveMissing
 from hearts_server.store.logs import refusals_of
 from hearts_server.store.store import Store
+from hearts_server.store.version_details import VersionDetails
 
 _log = logging.getLogger(__name__)
 
@@ -46,6 +47,7 @@ class OwnedVersion:
     totals: Totals
     rating: Rating | None
     dropped: bool
+    details: VersionDetails
 
 
 @dataclass(frozen=True)
@@ -191,6 +193,8 @@ class Bots:
             directory = await ladders.directory(ladder_id)
         by_id = {bot.id: bot for bot in bots}
         kept = await self._store.uploads.kept(ladder_id, owner.id)
+        versions = [version for version in directory.versions.values() if version.bot in by_id]
+        details = await self._store.version_details.read(ladder_id, [version.id for version in versions])
         owned = [
             OwnedVersion(
                 board.ladder.name,
@@ -199,8 +203,8 @@ class Bots:
                 totals := board.totals_of(version.id),
                 rating_of(board.estimates[version.id]) if totals.games and version.id in board.estimates else None,
                 version.kind is VersionKind.UPLOADED and version.id not in kept,
+                its_details,
             )
-            for version in directory.versions.values()
-            if version.bot in by_id
+            for version, its_details in zip(versions, details, strict=True)
         ]
         return sorted(owned, key=lambda each: (folded(each.bot.name), each.version.number))

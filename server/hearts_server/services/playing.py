@@ -40,6 +40,7 @@ class Playing:
         settings, name = ladder.settings, checked_bot_name(hello.bot)
         permit = await EntryPermit.now(self._store.ladders, settings, owner.id)
         entry = await permit.enter(name, VersionKind.REMOTE, hello.version)
+        await self._store.version_details.save(settings.id, entry.version.id, hello.params)
         if entry.benched_for:
             ladder.queue.bench(entry.version.id, entry.benched_for)
         identity = SeatRecord(entry.bot.name, entry.version.label, owner.public_name, entry.version.id)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from hearts_arena.loading import archive
 from hearts_server.core.errors import NotPossible, OverLimit
-from hearts_server.core.model import Owner, VersionKind
+from hearts_server.core.model import MAX_PARAMS, Owner, VersionKind, params_fit
 from hearts_server.hosting import limits
 from hearts_server.hosting.pool import SandboxPool
 from hearts_server.hosting.sandbox.selftest import Installed
@@ -21,7 +21,7 @@ from hearts_server.services.bots import BotName, Bots, OwnedVersion
 from hearts_server.services.rights import Rights
 from hearts_server.store.store import Store
 
-MAX_PARAMS = 4096
+MAX_NOTE = 500
 _AT_ONCE_PER_OWNER = 4
 
 
@@ -107,6 +107,7 @@ class Uploading:
         size: int,
         script: str,
         params: dict[str, str],
+        note: str,
         chunks: AsyncIterator[bytes],
     ) -> Accepted | Refusal:
         """This method takes an archive of `size` bytes. It reads no chunk until every limit has been checked."""
@@ -116,8 +117,10 @@ class Uploading:
         await self._pool.installed()
         if size > archive.MAX_PACKED_BYTES:
             raise OverLimit(f"the upload is refused: {archive.TOO_LARGE_PACKED}")
-        if sum(len(key) + len(value) + 1 for key, value in params.items()) > MAX_PARAMS:
+        if not params_fit(params):
             raise OverLimit(f"a bot's parameters have at most {MAX_PARAMS:,} characters in all")
+        if len(note := note.strip()) > MAX_NOTE:
+            raise OverLimit(f"a note has at most {MAX_NOTE} characters, and this one has {len(note):,}")
         with self._counted(owner):
             await self._store.uploads.count_attempt(ladder.settings, owner.id)
             submission = Submission(bot_name, size, script, params, self._while_allowed(caller, chunks))
@@ -125,6 +128,7 @@ class Uploading:
         if isinstance(entry, Refusal):
             return entry
         ladder = await self._ladders.get(name.ladder)  # It may have been closed during a very long upload.
+        await self._store.version_details.save(ladder.settings.id, entry.version.id, params, note)
         version = await self._bots.version_of(ladder.scoreboard, owner, entry.bot.name, entry.version.number)
         self._scheduler.look_at(ladder)
         return Accepted(version, entry.is_new, ladder.settings.running_finals)

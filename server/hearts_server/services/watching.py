@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hearts_arena.errors import UserError
+from hearts_arena.rating.fit import Estimate
 from hearts_server.core.errors import NotFound, Unauthenticated
 from hearts_server.core.model import Bot, Directory, Ladder, VersionKind, link_keys
 from hearts_server.finals.progress import Progress
 from hearts_server.ladder.ladders import Ladders, LiveLadder
 from hearts_server.ladder.scoreboard import Scoreboard
-from hearts_server.rating.fit import Estimate
 from hearts_server.rating.standings import Standing, Standings, rating_of
 from hearts_server.services import Caller, reports
 from hearts_server.services.reports import BotReport, GameReport, HistoryPoint, LadderReport, StandingReport

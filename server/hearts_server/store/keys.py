@@ -64,6 +64,8 @@ class LadderKeys:
         self.bots = f"{at}bots"  # hash: id -> JSON
         self.versions = f"{at}versions"  # hash: id -> JSON
         self.labels = f"{at}labels"  # hash: "bot:kind:label" -> version
+        self.params = f"{at}params"  # hash: version -> JSON of its parameters, which are private
+        self.notes = f"{at}notes"  # hash: version -> its owner's note, which is private
         self.results = f"{at}results"  # stream: game number N has the id N-0
         self.running = f"{at}running"  # hash: version -> running Elo
         self.conduct = f"{at}conduct"  # hash: version -> JSON of its forfeits in a row and its benching

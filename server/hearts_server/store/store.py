@@ -12,6 +12,7 @@ from hearts_server.store.logs import LogStore
 from hearts_server.store.nodes import NodeStore
 from hearts_server.store.ratings import RatingStore
 from hearts_server.store.uploads import UploadStore
+from hearts_server.store.version_details import VersionDetailStore
 
 
 class Store:
@@ -26,6 +27,7 @@ class Store:
         self.ratings = RatingStore(db)
         self.finals = FinalsStore(db)
         self.uploads = UploadStore(db)
+        self.version_details = VersionDetailStore(db)
         self.nodes = NodeStore(db)
         self.logs = LogStore(db)
 

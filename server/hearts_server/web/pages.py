@@ -6,10 +6,10 @@ from urllib.parse import urlencode
 
 from starlette.requests import Request
 
+from hearts_arena.rating.fit import ANCHOR_ELO
 from hearts_arena.records import record_from_json
 from hearts_server.core.entrants import TRICKLE_SECONDS
 from hearts_server.core.model import ANCHOR, DEFAULT_LADDER, HOUSE_OWNER, Ladder
-from hearts_server.rating.fit import ANCHOR_ELO
 from hearts_server.rating.standings import PROVISIONAL_GAMES
 from hearts_server.services.accounts import Accounts
 from hearts_server.services.watching import Watching

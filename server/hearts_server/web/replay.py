@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from hearts_arena.records import GameRecord, Incident, RecordError, RoundRecord
+from hearts_arena.records import GameRecord, Incident, RecordError, RoundRecord, names_of
 from hearts_arena.rules.legality import IllegalMove
 from hearts_arena.rules.round import Round
 from hearts_arena.rules.scoring import moon_shooter, places_of
@@ -22,7 +22,10 @@ def replay_of(record: GameRecord) -> dict[str, Any]:
         raise RecordError(f"game {printable(record.id[:64])} cannot be replayed: {error}") from None
     return {
         "rules": asdict(record.rules),
-        "seats": [{"bot": printable(seat.bot), "owner": printable(seat.owner)} for seat in record.seats],
+        "seats": [
+            {"bot": printable(name), "owner": printable(seat.owner)}
+            for name, seat in zip(names_of(record.seats), record.seats, strict=True)
+        ],
         "rounds": rounds,
         "faults": [_incident(fault) for fault in record.faults],
         "forfeits": [_incident(forfeit) for forfeit in record.forfeits],

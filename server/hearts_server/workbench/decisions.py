@@ -30,6 +30,7 @@ from hearts_arena.table.table import Seat, Terms
 
 Cards = tuple[Card, ...]
 
+DEFAULT_SAMPLES = 500
 _FIRST_LOOK_SHARE = 8
 CLOSE_ENOUGH = 0.3  # The estimates are not sharper than this many points.
 
@@ -124,7 +125,26 @@ class Judge:
         legal, and the judge's own.
         """
         samples = max(1, self._samples // _FIRST_LOOK_SHARE) if is_quick else self._samples
-        view, rng = decision.view, Random(samples)
+        return self._costs(decision, also, Random(samples), samples)
+
+    def regret(self, decision: Decision) -> tuple[Cards, float]:
+        """This method returns the judge's move, and how many more points the recorded one is expected to cost.
+
+        The least of several estimates is too low. So one set of deals picks the move, and another measures the gap.
+        """
+        view = decision.view
+        rng = Random(f"{view.hand} {view.unseen} {view.round_number}")
+        best = next(iter(self._costs(decision, (), rng, self._samples)))
+        if best == decision.recorded:
+            return best, 0.0
+        if view.passing:
+            recorded, better = self._estimate_passes(view, [decision.recorded, best], rng, self._samples)
+            return best, recorded - better
+        costs = self._estimate(view, rng, self._samples)
+        return best, costs[decision.recorded[0]] - costs[best[0]]
+
+    def _costs(self, decision: Decision, also: Iterable[Cards], rng: Random, samples: int) -> dict[Cards, float]:
+        view = decision.view
         if view.passing:
             legal = [each for each in also if len(each) == len(set(each) & set(view.hand)) == len(decision.recorded)]
             passes = list(dict.fromkeys([decision.recorded, *legal, parse_cards(self._bot_class().pass_cards(view))]))

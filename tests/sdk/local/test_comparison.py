@@ -8,7 +8,7 @@ import pytest
 from hearts_arena.loading.source import find_bot
 from hearts_arena.local.comparison import Comparison, Pairing, Side, Verdict
 from hearts_arena.local.faults import FaultReporter
-from hearts_arena.local.paired_games import Match, pairings
+from hearts_arena.local.paired_games import Match, games_by_deal, pairing_of
 from hearts_arena.table.table import Terms
 from tests.support.commands import write_bot
 
@@ -37,7 +37,7 @@ def test_equal_but_randomised_bots_are_told_apart_at_most_once_in_twenty():
     """This test draws again and again from real deals between two such bots, with the two in either order."""
     bot, rng = write_bot("bot.py", **SALTED), Random(0)
     match = Match(find_bot(f"{bot}?salt=a"), find_bot(f"{bot}?salt=b"), [find_bot("house:low")], Terms(), seed=1)
-    real = list(pairings(match, 60, 1, FaultReporter(print)))
+    real = list(map(pairing_of, games_by_deal(match, 60, 1, FaultReporter(print))))
     real += [Pairing(each.old, each.new, each.rounds) for each in real]
     verdicts = Counter(run(rng.choices(real, k=500)).verdict for _ in range(600))
     assert len({each.new.points - each.old.points for each in real}) > 40

@@ -5,9 +5,10 @@ from random import Random
 import numpy as np
 import pytest
 
+from hearts_arena.rating.schedule import all_tables, first_tables
 from hearts_server.core.model import VersionKind
 from hearts_server.finals.estimate import Cost, Machines, finals_seconds
-from hearts_server.finals.schedule import GamePicker, all_tables, first_tables
+from hearts_server.finals.picker import GamePicker
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import typer
 
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
-from hearts_arena.text import printable
+from hearts_arena.text import printable, with_params
 from hearts_arena.v1 import bots_pb2 as pb
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.bots import bot_name, is_upload, name_of, rollback_command, version_json, versions_of
@@ -30,11 +30,19 @@ def versions(
     with dial(endpoint) as remote:
         found = versions_of(remote, bot_name(ladder, owner, name_of(name)))
     columns = ("Bot", "No.", "Version", "Runs", "Made", "Games", "Faults", "Elo", "95% interval", "State")
-    table = output.Table(columns, list(map(_version_row, found)), ("Bot", "Version", "Runs", "Made", "State"))
+    rows, private = list(map(_version_row, found)), list(map(_private_cells, found))
+    extra = [title for title in ("Parameters", "Note") if any(cells[title] for cells in private)]
+    rows = [row + [cells[title] for title in extra] for row, cells in zip(rows, private, strict=True)]
+    table = output.Table([*columns, *extra], rows, ("Bot", "Version", "Runs", "Made", "State", *extra))
     return Report(
         {"versions": list(map(version_json, found))},
         table if found else "No bots yet. Enter one with `hearts submit BOT` or `hearts connect BOT`.",
     )
+
+
+def _private_cells(version: pb.BotVersion) -> dict[str, str]:
+    params = with_params("", dict(sorted(version.params.items())))
+    return {"Parameters": params.removeprefix("?"), "Note": " ".join(version.note.split())}
 
 
 def _version_row(version: pb.BotVersion) -> list[object]:

@@ -1,24 +1,25 @@
 """This module is `hearts compare`, which plays two bots on the same deals and says which is stronger."""
 
-import math
 from collections.abc import Iterator
-from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hearts_arena.loading.source import BotSource
-from hearts_arena.local.comparison import Comparison, Interval, Total, Verdict
-from hearts_arena.local.faults import FaultReporter
-from hearts_arena.local.paired_games import Match, pairings, usable_cores
-from hearts_arena.local.plan import FILLER, fresh_seed
+from hearts_arena.lab.comparing import DEFAULT_MARGIN, DEFAULT_MOST_GAMES, CompareResult, compare_entries
+from hearts_arena.lab.running import Settings
+from hearts_arena.local.comparison import Verdict
+from hearts_arena.local.entries import Entry
+from hearts_arena.local.plan import FILLER
 from hearts_arena.rules.variants import MOON
 from hearts_arena.table.table import Terms
 from hearts_arena.text import count
-from hearts_server.cli.support import options, output
+from hearts_server.cli.support import options
 from hearts_server.cli.support.output import Json, Report
-from hearts_server.cli.support.sources import built_bots
+from hearts_server.cli.support.sources import entries_of
 from hearts_server.cli.support.terms import with_terms
+from hearts_server.core.wording import shell_words
 
 
 @with_terms
@@ -33,10 +34,11 @@ def compare(
     ] = None,
     margin: Annotated[
         float, typer.Option(metavar="POINTS", help="A gap in points per round that counts as no difference.")
-    ] = 0.1,
-    max_games: Annotated[int, typer.Option(metavar="N", min=1, help="Give up as undecided here.")] = 20_000,
+    ] = DEFAULT_MARGIN,
+    max_games: Annotated[int, typer.Option(metavar="N", min=1, help="Give up as undecided here.")] = DEFAULT_MOST_GAMES,
     seed: options.Seed = None,
-    jobs: Annotated[int | None, typer.Option(metavar="N", min=1, max=256, help="Cores to use. Otherwise all.")] = None,
+    jobs: options.Jobs = None,
+    record: options.Record = None,
 ) -> Report:
     """Say whether NEW is stronger than OLD.
 
@@ -49,77 +51,56 @@ def compare(
         raise typer.BadParameter(f"a table of {players} has room for {players - 1} opponents")
     if max_games < 2 * players:
         raise typer.BadParameter(f"one deal takes {2 * players} games, so --max-games cannot be less")
-    new_bot, old_bot, *opponents = built_bots([new, old, *(against or [FILLER])], "compare")
-    match = Match(new_bot, old_bot, opponents, terms, fresh_seed() if seed is None else seed)
-    comparison = Comparison(margin)
-    played = pairings(match, max_games // match.games_per_deal, jobs or usable_cores(), FaultReporter(output.note))
-    try:
-        with closing(played), output.progress(max_games, "games at most") as progress:
-            for deals, pairing in enumerate(played, 1):
-                comparison.add(pairing)
-                progress(deals * match.games_per_deal, f"| points per round: {_worded(comparison.points, 2)}")
-                if comparison.verdict is not Verdict.UNDECIDED:
-                    break
-    except KeyboardInterrupt:
-        output.note("\nStopped early. The intervals still hold.")
-    return Report(_as_json(match, comparison), _lines(match, comparison, new, old))
+    entries = entries_of([new, old, *(against or [FILLER])], "compare")
+    result = compare_entries(entries, margin, max_games, Settings.of(terms, seed, jobs, record))
+    return Report(_as_json(result, entries), [*_lines(result, new, old), *_differences(result, record)])
 
 
-def _lines(match: Match, comparison: Comparison, new: str, old: str) -> Iterator[str]:
-    verdict, elo, (new_total, old_total) = comparison.verdict, comparison.elo, comparison.totals
+def _lines(result: CompareResult, new: str, old: str) -> Iterator[str]:
+    verdict, elo = Verdict(result.verdict), result.elo
     yield {
         Verdict.BETTER: f"Better: {new} takes fewer points than {old}.",
         Verdict.WORSE: f"Worse: {new} takes more points than {old}.",
-        Verdict.NO_DIFFERENCE: f"No difference: {new} and {old} are within {comparison.margin:g} points per round.",
+        Verdict.NO_DIFFERENCE: f"No difference: {new} and {old} are within {result.margin:g} points per round.",
         Verdict.UNDECIDED: "Undecided: it needs more games (--max-games), or a wider --margin.",
     }[verdict]
-    if comparison.pairings:
-        own = f"{new_total.points_per_round:.2f} for NEW and {old_total.points_per_round:.2f} for OLD"
-        yield f"  Points per round  {_worded(comparison.points, 2)}, from {own}"
-        yield f"  Elo               {_worded(elo, 0)}"
-    if verdict in (Verdict.BETTER, Verdict.WORSE) and elo.low < 0 < elo.high:
-        yield "The verdict goes by points. Elo goes by places, which take more games to tell apart."
-    if (verdict is Verdict.BETTER and elo.high < 0) or (verdict is Verdict.WORSE and elo.low > 0):
-        yield "Its places say the opposite, and a ladder ranks by places: one of the two plays for the moon."
-    for name, total in ((new, new_total), (old, old_total)):
-        if total.faults:
-            counts = f"{count(total.faults, 'fault')} and {count(total.forfeits, 'forfeit')}"
+    if result.games:
+        own = f"{result.new.points_per_round:.2f} for NEW and {result.old.points_per_round:.2f} for OLD"
+        yield f"  Points per round  {result.points_per_round.worded(2)}, from {own}"
+        yield f"  Elo               {elo.worded(0)}"
+    if verdict in (Verdict.BETTER, Verdict.WORSE) and elo.low is not None and elo.high is not None:
+        if elo.low < 0 < elo.high:
+            yield "The verdict goes by points. Elo goes by places, which take more games to tell apart."
+        elif (elo.high < 0) == (verdict is Verdict.BETTER):
+            yield "Its places say the opposite, and a ladder ranks by places: one of the two plays for the moon."
+    for name, bot in ((new, result.new), (old, result.old)):
+        if bot.faults:
+            counts = f"{count(bot.faults, 'fault')} and {count(bot.forfeits, 'forfeit')}"
             yield f"{name} had {counts}. Each forfeited round counts as {MOON} points."
-    games = len(comparison.pairings) * match.games_per_deal
-    opponents = ", ".join(dict.fromkeys(source.name for source in match.opponents))
-    yield f"{count(games, 'game')} against {opponents}, with --seed {match.seed}."
+    opponents = ", ".join(dict.fromkeys(result.against))
+    yield f"{count(result.games, 'game')} against {opponents}, with --seed {result.seed}."
 
 
-def _worded(interval: Interval, digits: int) -> str:
-    value, low, high = (f"{number:+z.{digits}f}" for number in (interval.value, interval.low, interval.high))
-    return f"{value} (95%: {low} to {high})" if math.isfinite(interval.margin) else f"{value} (too few games to say)"
+def _differences(result: CompareResult, record: Path | None) -> Iterator[str]:
+    if record is None or not result.games:
+        return
+    path = record.relative_to(Path.cwd()) if record.is_relative_to(Path.cwd()) else record
+    if not result.differences:
+        yield f"\nThe games are in {path}. The two bots took the same points on every deal."
+        return
+    yield f"\nThe games are in {path}. These deals differed most, and each in this round:"
+    for each in result.differences:
+        gap = f"{abs(each.points)} {'more' if each.points > 0 else 'fewer'}"
+        yield f"  A deal on which NEW took {gap} than OLD, over all its games"
+        for side, game, points in (("NEW", each.new_game, each.new_points), ("OLD", each.old_game, each.old_points)):
+            position = f"--game {game} --round {each.round} --seat {each.seat}"
+            yield f"    {side} {points:3}  hearts replay {shell_words(str(path))} {position}"
 
 
-def _as_json(match: Match, comparison: Comparison) -> Json:
-    new_total, old_total = comparison.totals
-    return {
-        "verdict": comparison.verdict,
-        "games": len(comparison.pairings) * match.games_per_deal,
-        "seed": match.seed,
-        "margin": comparison.margin,
-        "points_per_round": _interval_json(comparison.points),
-        "elo": _interval_json(comparison.elo),
-        "new": _bot_json(match.new, new_total),
-        "old": _bot_json(match.old, old_total),
-        "against": [source.name for source in match.opponents],
-    }
-
-
-def _interval_json(interval: Interval) -> dict[str, float | None]:
-    ends = {"difference": interval.value, "low": interval.low, "high": interval.high}
-    return {key: round(number, 4) if math.isfinite(number) else None for key, number in ends.items()}
-
-
-def _bot_json(source: BotSource, total: Total) -> Json:
-    return {
-        "bot": source.name,
-        "version": source.version,
-        "points_per_round": total.points_per_round,
-        "faults": total.faults,
-        "forfeits": total.forfeits,
-    }
+def _as_json(result: CompareResult, entries: list[Entry]) -> Json:
+    """In JSON, a bot goes by its name and not by its label."""
+    names = {entry.label: entry.source.name for entry in entries}
+    data: Json = {key: value for key, value in asdict(result).items() if not key.startswith("_")}
+    sides = {"new": result.new, "old": result.old}
+    data |= {side: asdict(bot) | {"bot": names[bot.bot]} for side, bot in sides.items()}
+    return data | {"against": [names[label] for label in result.against]}

@@ -10,14 +10,14 @@ from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
 from hearts_arena.loading.source import HOUSE, BotSource
 from hearts_arena.local.faults import FaultReporter
-from hearts_arena.text import checked_name, count, sentence
+from hearts_arena.text import checked_name, count, printable, sentence
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.bots import bot_name, is_upload, rollback_command, versions_of
 from hearts_server.cli.support.narration import ranking
 from hearts_server.cli.support.output import Json, Report
 from hearts_server.cli.support.remote import dial
-from hearts_server.cli.support.sources import built_bots
+from hearts_server.cli.support.sources import entries_of
 
 _LEAVING = "\nFinishing the running games. Press Ctrl-C again to give them up."
 
@@ -39,12 +39,13 @@ def connect(
 
     The first Ctrl-C finishes the running games and leaves. A second gives them up.
     """
-    (source,) = built_bots([bot], "connect")
+    source = entries_of([bot], "connect")[0].source
     hello = pb.Hello(
         # A ladder keeps the house's names for its own bots.
         bot=checked_name(source.name.removeprefix(HOUSE) if name is None else name, "a bot's name"),
         version=checked_name(source.version if version is None else version, "a version's label"),
         ladder=ladder,
+        params={printable(key): printable(value) for key, value in source.params.items()},
     )
     if way_back := _displaced_upload(endpoint, hello):
         output.note(f"Note: this takes the place of your upload. To keep both playing, give --name. {way_back}")

@@ -18,8 +18,9 @@ from hearts_arena.rules.view import View
 from hearts_server.cli.support import options, output, recorded
 from hearts_server.cli.support.narration import bots_in, by_suit, distinct, faces, headline, plays
 from hearts_server.cli.support.output import Json, Report
-from hearts_server.cli.support.sources import built_bots
+from hearts_server.cli.support.sources import entries_of
 from hearts_server.workbench.decisions import (
+    DEFAULT_SAMPLES,
     Cards,
     Decision,
     Judge,
@@ -45,7 +46,9 @@ def debug(
     write_test: Annotated[
         Path | None, typer.Option(metavar="FILE", resolve_path=True, help="Save the position as a pytest file.")
     ] = None,
-    samples: Annotated[int, typer.Option(metavar="N", min=1, max=100_000, help="Deals behind each estimate.")] = 500,
+    samples: Annotated[
+        int, typer.Option(metavar="N", min=1, max=100_000, help="Deals behind each estimate.")
+    ] = DEFAULT_SAMPLES,
     judge: Annotated[
         str, typer.Option(metavar="BOT", help="Whose estimates to take: house:search, or the stronger house:expert.")
     ] = "house:search",
@@ -59,7 +62,7 @@ def debug(
         raise typer.BadParameter("--trick needs a --round")
     if trick is None and (pdb or write_test):
         raise typer.BadParameter("--pdb and --write-test need a position: give --round and --trick")
-    (found,) = built_bots([bot], "debug")
+    found = entries_of([bot], "debug")[0].source
     number, record = _game_for(found, recorded.recorded_games(source, game, endpoint))
     recorded.check_position(recorded.checked(number, record), 0, seat)
     review = _Review(found, record, _seat_of(found, record) if seat is None else seat, Judge(judge, samples))
@@ -168,7 +171,7 @@ class _Review:
         return Report(self._header | {"decisions": [each.as_json() for each in found]}, self._costliest_lines(found))
 
     def _costliest_lines(self, found: list[_Assessment]) -> Iterator[str | output.Table]:
-        seat = f"seat {self._seat} ({self._record.seats[self._seat].bot})"
+        seat = f"seat {self._seat} ({bots_in(self._record)[self._seat]})"
         if not found:
             yield f"{self._judge.name} finds nothing better than what {seat} did."
             return

@@ -19,7 +19,7 @@ from hearts_arena.text import count
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.narration import bots_in, result_json, result_line
 from hearts_server.cli.support.output import Report
-from hearts_server.cli.support.sources import built_bots, named_bot
+from hearts_server.cli.support.sources import entries_of, named_bot
 from hearts_server.cli.support.terms import with_terms
 from hearts_server.system.logs import log_to_stderr
 
@@ -67,7 +67,7 @@ def check(
 
     from hearts_server.practice.conformance import Outcome, findings
 
-    source = named_bot(bot, "check --hosted") if hosted else built_bots([bot], "check")[0]
+    source = named_bot(bot, "check --hosted") if hosted else entries_of([bot], "check")[0].source
     found: list[Finding] = []
 
     async def run() -> None:

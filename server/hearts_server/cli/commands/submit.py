@@ -11,7 +11,7 @@ import typer
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
 from hearts_arena.loading.source import BotSource
-from hearts_arena.text import checked_name, count
+from hearts_arena.text import checked_name, count, printable
 from hearts_arena.v1 import bots_pb2 as pb
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.bots import bot_name, version_json
@@ -36,6 +36,12 @@ def submit(
         str | None, typer.Option("--name", metavar="NAME", help="Otherwise its file's or folder's.")
     ] = None,
     owner: options.Owner = "",
+    message: Annotated[
+        str,
+        typer.Option(
+            "--message", "-m", metavar="TEXT", show_default=False, help="A private note, which `hearts versions` shows."
+        ),
+    ] = "",
 ) -> None:
     """Upload a bot for the server to run.
 
@@ -52,7 +58,7 @@ def submit(
         offer = _hosting_of(remote, target.ladder)
         _warn_of_differences(source, source.folder, offer)
         pack_bot(source, offer.architecture, archive)
-        response = _upload(remote, target, source, archive)
+        response = _upload(remote, target, source, printable(message, keep="\n\t"), archive)
     outcome: Json = {"accepted": not response.refusal, "is_new": response.is_new, "left_out": left_out}
     if response.refusal:
         output.write(Report(outcome | {"bot": target.bot, "refusal": response.refusal, "output": response.output}))
@@ -75,7 +81,7 @@ def _warn_of_differences(source: BotSource, folder: Path, offer: pb.GetHostingRe
         output.note(f"Warning: this bot runs `{program}`, which `hearts hosting` does not list.")
 
 
-def _upload(remote: Remote, name: pb.BotName, source: BotSource, archive: IO[bytes]) -> pb.SubmitBotResponse:
+def _upload(remote: Remote, name: pb.BotName, source: BotSource, note: str, archive: IO[bytes]) -> pb.SubmitBotResponse:
     from rich import progress
 
     columns = progress.TextColumn("{task.description}"), progress.BarColumn(), progress.DownloadColumn(True)
@@ -85,7 +91,9 @@ def _upload(remote: Remote, name: pb.BotName, source: BotSource, archive: IO[byt
     with bar:
         task = bar.add_task("Uploading", total=archive.tell())
         try:
-            header = pb.UploadHeader(name=name, size=archive.tell(), script=script_name(source), params=source.params)
+            header = pb.UploadHeader(
+                name=name, size=archive.tell(), script=script_name(source), params=source.params, note=note
+            )
         except ValueError:
             raise UserError("the bot's parameters hold bytes that are not text") from None
 

@@ -59,4 +59,6 @@ def version_json(version: pb.BotVersion) -> Json:
         "elo": version.elo if is_rated else None,
         "low": version.low if is_rated else None,
         "high": version.high if is_rated else None,
+        "params": dict(sorted(version.params.items())),
+        "note": version.note,
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from hearts_arena.records import GameRecord
+from hearts_arena.records import GameRecord, names_of
 from hearts_arena.rules.cards import Card, Suit
 from hearts_arena.rules.round import Round
 from hearts_arena.rules.scoring import moon_shooter
@@ -57,8 +57,9 @@ def headline(number: int, record: GameRecord) -> str:
 def result_json(record: GameRecord) -> Json:
     return {
         "game_id": record.id,
-        "seats": bots_in(record),
+        "seats": [seat.bot for seat in record.seats],
         "versions": [seat.version for seat in record.seats],
+        "params": [seat.params for seat in record.seats],
         "totals": list(record.totals),
         "places": list(record.places),
         "faults": [sum(fault.seat == seat for fault in record.faults) for seat in range(len(record.seats))],
@@ -67,7 +68,7 @@ def result_json(record: GameRecord) -> Json:
 
 
 def bots_in(record: GameRecord) -> list[str]:
-    return [seat.bot for seat in record.seats]
+    return names_of(record.seats)
 
 
 def _forfeited(record: GameRecord) -> list[bool]:

@@ -11,6 +11,7 @@ import typer
 
 from hearts_arena.client.endpoint import DEFAULT_SERVER, Endpoint
 from hearts_arena.errors import UserError
+from hearts_arena.processes.cores import MAX_JOBS
 from hearts_arena.text import printable
 from hearts_server.cli.support import logins, output
 from hearts_server.cli.support.output import Report
@@ -28,6 +29,7 @@ Seed = Annotated[int | None, typer.Option(metavar="N", help="Fixes the deals, th
 Record = Annotated[
     Path | None, typer.Option(metavar="FILE", resolve_path=True, dir_okay=False, help="Add each game to this file.")
 ]
+Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, max=MAX_JOBS, help="Cores to use. Otherwise all.")]
 Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen; 0.0.0.0 lets other machines in.")]
 Port = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="The gRPC port; 0 picks a free one.")]
 WebPort = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="The web site's port; 0 picks a free one.")]

@@ -13,25 +13,24 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from time import monotonic
 from typing import TYPE_CHECKING, TextIO, TypeAlias
 
 from hearts_arena.errors import Remark
+from hearts_arena.terminal import console as console
+from hearts_arena.terminal import note as note
+from hearts_arena.terminal import progress as progress
 from hearts_arena.text import printable, sentence
 
 if TYPE_CHECKING:
     import rich.table
-    from rich.console import Console, RenderableType
+    from rich.console import RenderableType
 
 Json: TypeAlias = dict[str, object]
 Text: TypeAlias = "RenderableType | bytes | Iterable[RenderableType]"
 """A `Text` is a line, a table, a series of those, or the bytes of a file."""
 
-_PROGRESS_AFTER_SECONDS = 1.0
-_PIPED_WIDTH = 10_000
 
 _json_stream: TextIO | None = None
 
@@ -147,11 +146,6 @@ def say(text: str = "") -> None:
     print(printable(text, keep="\n\t"))
 
 
-def note(text: str) -> None:
-    """This function writes a line to standard error."""
-    print(printable(text, keep="\n\t"), file=sys.stderr)
-
-
 def is_terminal() -> bool:
     """This function says whether reports go as text to a terminal, where they can be redrawn."""
     return _json_stream is None and sys.stdout.isatty()
@@ -170,49 +164,3 @@ def titled_lines(rows: Mapping[str, str]) -> list[str]:
 def listed(names: Sequence[str], most: int = 8) -> str:
     more = len(names) - most
     return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
-
-
-def console(stream: TextIO | None = None) -> Console:
-    """This function returns a console that never cuts or wraps what is piped."""
-    from rich.console import Console
-
-    stream = stream or sys.stdout
-    width = None if stream.isatty() else _PIPED_WIDTH
-    return Console(file=stream, width=width, markup=False, emoji=False, highlight=False)
-
-
-@contextmanager
-def progress(total: int, noun: str, enabled: bool = True) -> Iterator[Callable[[int, str], None]]:
-    """This context manager gives a function that takes the count so far and a few words to show beside it.
-
-    A bar appears on a terminal once the run proves long.
-    """
-    started, bar = monotonic(), None
-
-    def update(done: int, words: str) -> None:
-        nonlocal bar
-        if bar is None and enabled and monotonic() - started > _PROGRESS_AFTER_SECONDS and sys.stderr.isatty():
-            from rich import progress as parts
-
-            columns = (
-                parts.BarColumn(),
-                parts.MofNCompleteColumn(),
-                parts.TextColumn("{task.description}", markup=False),
-            )
-            bar = parts.Progress(
-                *columns,
-                parts.TimeRemainingColumn(),
-                console=console(sys.stderr),
-                transient=True,
-                redirect_stdout=sys.stdout.isatty(),
-            )
-            bar.add_task(noun, total=total, completed=done)
-            bar.start()
-        if bar is not None:
-            bar.update(bar.task_ids[0], completed=done, description=f"{noun} {words}".strip())
-
-    try:
-        yield update
-    finally:
-        if bar is not None:
-            bar.stop()

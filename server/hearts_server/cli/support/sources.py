@@ -1,8 +1,10 @@
 """This module turns a command's BOT argument into a bot that is ready to be started."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from hearts_arena.loading.source import BotSource, find_bot
+from hearts_arena.local.entries import Entry, NamedBot, find_entries
 from hearts_server.cli.support import output
 from hearts_server.core.wording import shell_words
 
@@ -20,12 +22,6 @@ def named_bot(argument: str, command: str) -> BotSource:
     return source
 
 
-def built_bots(arguments: list[str], command: str) -> list[BotSource]:
-    """This function finds bots, and builds those whose sources have changed. Equal arguments give the same bot."""
-    found = {argument: named_bot(argument, command) for argument in dict.fromkeys(arguments)}
-    for source in found.values():
-        if source.manifest.build:
-            from hearts_arena.local.building import build
-
-            build(source, output.note)
-    return [found[argument] for argument in arguments]
+def entries_of(arguments: Sequence[NamedBot], command: str) -> list[Entry]:
+    """This function finds bots, builds those whose sources have changed, and labels them."""
+    return find_entries(arguments, lambda argument: named_bot(argument, command))

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hearts_server.rating.tally import PairCounts
+from hearts_arena.rating.pairs import PairCounts
 
 ANCHOR_ELO = 1500.0
 FIELD_SPREAD = 400.0

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from hearts_server.rating.fit import fit
+from hearts_arena.rating.fit import fit
 from hearts_server.rating.results import Result, SeatResult, running_changes
 from hearts_server.rating.tally import Tally
 
@@ -82,7 +82,7 @@ def test_a_tally_goes_on_from_its_checkpoint():
 
 @pytest.mark.parametrize("most_dense", [0, 1000])
 def test_groups_that_never_met_keep_their_order_and_admit_their_doubt(most_dense, monkeypatch):
-    monkeypatch.setattr("hearts_server.rating.fit.MOST_DENSE", most_dense)
+    monkeypatch.setattr("hearts_arena.rating.fit.MOST_DENSE", most_dense)
     games = [[(won, 1), (lost, 2)] for a, b in (("a", "anchor"), ("x", "y")) for won, lost in [(a, b)] * 3 + [(b, a)]]
     estimates = fit(tally_of(games * 500).pairs, {}, "anchor", 2)
     assert (
@@ -99,7 +99,7 @@ def test_the_sparse_fit_of_a_large_ladder_agrees_with_the_exact_one(monkeypatch)
     counts = tally_of(race({version: truth[version] for version in seated}, rng) for seated in eras).pairs
     predecessors = {f"v{number}": f"v{number - 1}" for number in range(300) if number % 5}
     exact = fit(counts, predecessors, "v0", 4)
-    monkeypatch.setattr("hearts_server.rating.fit.MOST_DENSE", 0)
+    monkeypatch.setattr("hearts_arena.rating.fit.MOST_DENSE", 0)
     sparse = fit(counts, predecessors, "v0", 4)
     assert sparse == fit(counts, predecessors, "v0", 4)
     assert [each.elo for each in sparse.values()] == pytest.approx([each.elo for each in exact.values()], abs=0.001)
