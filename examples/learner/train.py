@@ -1,114 +1,107 @@
-"""Trains the policy by self-play, with REINFORCE: python examples/learner/train.py --out examples/learner/new.npz
+"""Trains the policy from nothing, by self-play: python examples/learner/train.py --out examples/learner/new.npz
 
-Each update plays one round at every table, with the policy in all seats. It then makes each move more likely if the
-seat went on to take fewer points than the table's average, and less likely if it took more.
+The policy plays every seat of many tables. Each move then becomes more likely if its seat went on to take fewer points
+than the policy's value foresaw, and less likely if it took more. The method is PPO, with whole rounds as returns.
 """
 
 import argparse
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from policy import Floats, Policy, encode, legal_mask
+from numpy.typing import NDArray
+from policy import Features, Floats, Judgement, Policy, points_taken
 
-from hearts_arena import Card, Game, Round, Rules, View
+from hearts_arena.env import SelfPlay, Step
 
-RULES = Rules()
-TABLES = 64
-LEARNING_RATE = 0.01
-
-
-@dataclass
-class Batch:
-    """Decisions made together, one in each of `rounds`."""
-
-    rounds: Sequence[Round]
-    views: Sequence[View]
-    features: Floats
-    slopes: Floats
-    """For each row of `features`, how its score moves the log-probability of the move that was made."""
-
-    def weighted_slopes(self) -> Floats:
-        """The slopes, scaled by how well each move turned out. The rounds must be over."""
-        advantages = []
-        for round_, view in zip(self.rounds, self.views, strict=True):
-            # Points taken before a move say nothing about it.
-            later = [end - before for end, before in zip(round_.points, view.points, strict=True)]
-            advantages.append(sum(later) / len(later) - later[view.seat])
-        return self.slopes * np.repeat(np.array(advantages, np.float32), [len(view.legal) for view in self.views])
+TABLES = 1024
+ROUND_STEPS = 64  # A round takes 12 actions to pass, and 52 to play.
+BATCH = 2048
+LEARNING_RATE = 0.004
+EXPLORATION = 0.02  # This rewards the policy for keeping its choices open.
+CLIP = 0.2  # A move teaches no more once its chance has changed by this share.
+MOST_WEIGHT = 3  # A bad move that has since become likelier counts for at most so many.
+VALUE_WEIGHT = 0.25
+POINTS = 8  # Returns are counted in units of so many points.
 
 
-class SelfPlay:
-    """Many games side by side, so that the network sees a batch of views at a time."""
+class Choices(NamedTuple):
+    """The actions of one step that were not forced, and the `chances` with which they were drawn."""
 
-    def __init__(self, policy: Policy, rng: np.random.Generator) -> None:
-        self.policy, self.rng = policy, rng
-        self.games = [self._new_game() for _ in range(TABLES)]
+    tables: NDArray[np.intp]
+    seats: NDArray[np.int64]
+    observations: NDArray[np.uint8]
+    masks: NDArray[np.bool_]
+    actions: NDArray[np.intp]
+    chances: Floats
 
-    def play_round(self) -> list[Batch]:
-        self.games = [self._new_game() if game.over else game for game in self.games]
-        rounds = [game.round for game in self.games]
-        batches = []
-        if passing := [round_ for round_ in rounds if round_.phase == "pass"]:
-            for seat in range(RULES.players):
-                moves, batch = self._explore(passing, [round_.view(seat) for round_ in passing], 3)
-                batches.append(batch)
-                for round_, cards in zip(passing, moves, strict=True):
-                    round_.pass_cards(seat, cards)
-        while views := [round_.view(round_.turn) for round_ in rounds if round_.turn is not None]:
-            moves, batch = self._explore(rounds, views, 1)
-            batches.append(batch)
-            for round_, (card,) in zip(rounds, moves, strict=True):
-                round_.play(card)
-        return batches
 
-    def _explore(self, rounds: list[Round], views: list[View], count: int) -> tuple[list[list[Card]], Batch]:
-        """Draw `count` different cards for each view from the softmax of their scores."""
-        features, mask = encode(views), legal_mask(views)
-        scores = self.policy.scores(features, mask)
-        slopes = np.zeros_like(scores)
-        rows = np.arange(len(views))
-        # The highest scores after Gumbel noise are a draw from the softmax, without replacement.
-        drawn = (-scores - self.rng.gumbel(size=scores.shape)).argsort()[:, :count]
-        for ids in drawn.T:
-            odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-            slopes -= odds / odds.sum(axis=1, keepdims=True)
-            slopes[rows, ids] += 1
-            scores[rows, ids] = -np.inf
-        moves = [[Card.from_id(id) for id in ids] for ids in drawn.tolist()]
-        return moves, Batch(rounds, views, features, slopes[mask])
+def explore(policy: Policy, step: Step, rng: np.random.Generator) -> Choices:
+    tables = np.flatnonzero(step.masks.sum(axis=1) > 1)
+    observations, masks = step.observations[tables], step.masks[tables]
+    judgement = Judgement(policy, observations, masks)
+    noisy = judgement.scores.copy()
+    noisy[masks] += rng.gumbel(size=masks.sum())  # The highest is then a draw from the softmax.
+    actions = noisy.argmax(axis=1)
+    chances = judgement.chances()[np.arange(len(actions)), actions]
+    return Choices(tables, step.seats[tables], observations, masks, actions, chances)
 
-    def _new_game(self) -> Game:
-        return Game(RULES, int(self.rng.integers(2**63)))
+
+def experience(policy: Policy, rng: np.random.Generator) -> Iterator[tuple[Choices, Floats]]:
+    """Play for ever. Yield choices whose rounds have ended, with minus the points that their seats took afterwards."""
+    env = SelfPlay(TABLES, seed=rng.integers(2**63))
+    step, history = env.reset(), []
+    while True:
+        choices, actions = explore(policy, step, rng), step.masks.argmax(axis=1)
+        actions[choices.tables] = choices.actions
+        step = env.step(actions)
+        history.append((choices, step.rewards, step.done))
+        if len(history) == 2 * ROUND_STEPS:  # Every round of the first half has ended by now.
+            final, returns = np.zeros_like(step.rewards), []
+            for choices, rewards, done in reversed(history):
+                final = np.where(done[:, None], rewards, final)
+                returns.insert(0, final[choices.tables, choices.seats] + points_taken(choices.observations)[:, 0])
+            ended = [choices for choices, _, _ in history[:ROUND_STEPS]]
+            yield Choices(*map(np.concatenate, zip(*ended, strict=True))), np.concatenate(returns[:ROUND_STEPS])
+            del history[:ROUND_STEPS]
+
+
+def gradients(policy: Policy, choices: Choices, returns: Floats, exploration: float) -> dict[str, Floats]:
+    judgement, rows = Judgement(policy, choices.observations, choices.masks), np.arange(len(returns))
+    chances, errors = judgement.chances(), returns / POINTS - judgement.values
+    ratios = chances[rows, choices.actions] / choices.chances
+    advantages = errors * np.minimum(ratios, MOST_WEIGHT) * (np.sign(errors) * (ratios - 1) < CLIP)
+    surprise = -np.log(chances + 1e-9)
+    entropy = (chances * surprise).sum(axis=1, keepdims=True)
+    by_score = chances * (exploration * (surprise - entropy) - advantages[:, None])
+    by_score[rows, choices.actions] += advantages
+    return judgement.gradients(by_score, VALUE_WEIGHT * errors)
 
 
 def train(updates: int, seed: int) -> Policy:
     rng = np.random.default_rng(seed)
-    policy = Policy.untrained(rng)
-    tables = SelfPlay(policy, rng)
-    means = [np.zeros_like(weights) for weights in policy.weights]
-    squares = [np.zeros_like(weights) for weights in policy.weights]
-    for update in range(1, updates + 1):
-        batches = tables.play_round()
-        features = np.concatenate([batch.features for batch in batches])
-        slopes = np.concatenate([batch.weighted_slopes() for batch in batches])
-        gradients = policy.gradients(features, slopes)
-        # Adam, at a rate that falls to nothing so that the last updates settle.
-        rate = LEARNING_RATE * (1 - (update - 1) / updates) * (1 - 0.99**update) ** 0.5 / (1 - 0.9**update)
-        for weights, gradient, mean, square in zip(policy.weights, gradients, means, squares, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient**2 - square)
-            weights += rate * mean / (np.sqrt(square) + 1e-8)
-        if update % 100 == 0:
-            print(f"update {update} of {updates}", flush=True)
+    first = SelfPlay(1).reset()
+    policy = Policy.untrained(Features(first.observations, first.masks), rng)
+    means, squares = ({name: np.zeros_like(each) for name, each in policy.weights.items()} for _ in range(2))
+    for update, (choices, returns) in zip(range(updates), experience(policy, rng), strict=False):
+        left = 1 - update / updates
+        for rows in np.array_split(rng.permutation(len(returns)), len(returns) // BATCH):
+            batch = Choices(*(each[rows] for each in choices))
+            for name, gradient in gradients(policy, batch, returns[rows], EXPLORATION * left).items():
+                # This is Adam, at a rate that falls to nothing so that the last updates settle.
+                means[name] += 0.1 * (gradient - means[name])
+                squares[name] += 0.01 * (gradient**2 - squares[name])
+                policy.weights[name] += LEARNING_RATE * left * means[name] / (np.sqrt(squares[name]) + 1e-8)
+        if (update + 1) % 25 == 0:
+            print(f"update {update + 1} of {updates}", flush=True)
     return policy
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Train the policy by self-play.")
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "new.npz", help="the checkpoint to write")
-    parser.add_argument("--updates", type=int, default=1200, help=f"each plays {TABLES} rounds")
+    parser.add_argument("--updates", type=int, default=400, help=f"each plays about {TABLES:,} rounds")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     if not args.out.parent.is_dir():

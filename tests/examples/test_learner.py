@@ -11,7 +11,8 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from hearts_arena import Round, Rules, house
+from hearts_arena import Round, Rules, house, lab
+from hearts_arena.env import SelfPlay
 
 FOLDER = Path(__file__).parents[2] / "examples" / "learner"
 
@@ -57,9 +58,10 @@ def share_of_randoms_points(cls):
     return fmean(own) / fmean(others)
 
 
-def test_the_committed_checkpoint_is_small_and_beats_random(learner):
+@pytest.mark.slow
+def test_the_committed_checkpoint_is_small_and_beats_steady():
     assert (FOLDER / "weights.npz").stat().st_size < 150_000
-    assert share_of_randoms_points(learner) < 0.4
+    assert lab.compare(FOLDER, "house:steady", seed=1).verdict == "better"
 
 
 def trained(load, tmp_path, updates):
@@ -73,11 +75,7 @@ def trained(load, tmp_path, updates):
 
 @pytest.mark.slow
 def test_a_short_training_run_makes_a_checkpoint_that_has_learned(load, tmp_path):
-    assert share_of_randoms_points(trained(load, tmp_path, updates=15)) < 0.7
-
-
-def test_one_update_makes_a_checkpoint_that_plays(load, tmp_path):
-    play_against_random(trained(load, tmp_path, updates=1), 0, Rules())
+    assert share_of_randoms_points(trained(load, tmp_path, updates=10)) < 0.5
 
 
 @pytest.mark.parametrize("players", [3, 4, 5, 6])
@@ -103,19 +101,20 @@ def test_a_batch_gives_the_answers_that_single_views_do(learner):
 
 
 def test_the_gradients_match_finite_differences(load):
-    policy = load("policy")
-    rng = np.random.default_rng(0)
-    shapes = [(policy.FEATURES, policy.HIDDEN), policy.HIDDEN, policy.HIDDEN]
-    network = policy.Policy(*(rng.standard_normal(shape) / 4 for shape in shapes))
-    views = [Round.deal(Random(0)).view(0)]
-    features, mask, slopes = policy.encode(views), policy.legal_mask(views), rng.standard_normal(13)
-    for weights, gradient in zip(network.weights, network.gradients(features, slopes), strict=True):
-        step = rng.standard_normal(weights.shape) * 1e-4
-        before = network.scores(features, mask)[mask]
-        weights += step
-        change = slopes @ (network.scores(features, mask)[mask] - before)
-        weights -= step
-        assert change == pytest.approx((gradient * step).sum(), rel=0.02)
+    policy, rng, step = load("policy"), np.random.default_rng(0), SelfPlay(3, seed=0).reset()
+    seen = step.observations, step.masks
+    shapes = {name: each.shape for name, each in policy.Policy.untrained(policy.Features(*seen), rng).weights.items()}
+    network = policy.Policy({name: rng.standard_normal(shape) / 4 for name, shape in shapes.items()})
+    by_score, by_value = rng.standard_normal(step.masks.shape), rng.standard_normal(3)
+
+    def objective():
+        judgement = policy.Judgement(network, *seen)
+        return by_score[step.masks] @ judgement.scores[step.masks] + by_value @ judgement.values
+
+    for name, gradient in policy.Judgement(network, *seen).gradients(by_score, by_value).items():
+        before, change = objective(), rng.standard_normal(shapes[name]) * 1e-6
+        network.weights[name] += change
+        assert objective() - before == pytest.approx((gradient * change).sum(), rel=0.01), name
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import subprocess
 from collections import defaultdict
 from statistics import median
 
-from tests.benchmarks.speed import crowd, engine, local, mixed, own_processes, served, throughput
+from tests.benchmarks.speed import crowd, engine, local, mixed, own_processes, served, throughput, training
 from tests.releases.install import RELEASES, TODAY, install
 
 AT_LEAST, AT_MOST = (">=", operator.ge), ("<=", operator.le)
@@ -76,6 +76,22 @@ GROUPS = {
             ("  with the extra", "search_compiled", "search_released", AT_LEAST, 1),
         ],
     ),
+    "training": (
+        [training.self_play, training.datasets, training.memory],
+        [
+            ("SelfPlay: decisions/s vs OpenSpiel, unobserved", "self_play", "openspiel_blind", AT_LEAST, 3),
+            (
+                "  with no extra, vs OpenSpiel with its tensor",
+                "self_play_interpreted",
+                "openspiel_observing",
+                AT_LEAST,
+                5,
+            ),
+            ("dataset: rows/s vs decisions() and encode", "dataset", "by_hand", AT_LEAST, 10),
+            ("  with no extra", "dataset_interpreted", "by_hand", AT_LEAST, 10),
+            ("SelfPlay: KiB gained over a million steps", "self_play_growth", None, AT_MOST, 1024),
+        ],
+    ),
     "bots": (
         [own_processes.beside_one_process],
         [
@@ -104,7 +120,7 @@ GROUPS = {
         ],
     ),
 }
-NEWER_THAN_RELEASE = {"throughput", "mixed", "idle", "bots", "engine"}
+NEWER_THAN_RELEASE = {"throughput", "mixed", "idle", "bots", "engine", "training"}
 
 
 def number(value):

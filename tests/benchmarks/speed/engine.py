@@ -39,7 +39,7 @@ for number in (2, 3):
         round_.play(bot.play(round_.view(round_.turn)))
 print(108 / (time.process_time() - started))
 """
-_NO_EXTRA = "import sys; sys.modules['numba'] = None\n"
+NO_EXTRA = "import sys; sys.modules['numba'] = None\n"
 
 
 def rate(work, count):
@@ -109,7 +109,7 @@ def search(seconds):
     release = install("0.1.0")
     return in_turns(
         seconds / 2,
-        search_interpreted=lambda: printed_by(TODAY, _NO_EXTRA + _SEARCH),
+        search_interpreted=lambda: printed_by(TODAY, NO_EXTRA + _SEARCH),
         search_released=lambda: printed_by(release, _SEARCH),
         search_compiled=lambda: printed_by(TODAY, _SEARCH),
     )

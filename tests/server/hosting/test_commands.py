@@ -8,6 +8,7 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 
@@ -56,6 +57,31 @@ def test_an_authors_day(processes):
     assert hearts_json("retire", "MINE")["retired"]
     assert hearts("versions").stdout.count("retired") == 3
     assert hearts_json("games", "mine/")["total"] > 0
+
+
+@pytest.mark.slow
+def test_a_trained_policy_is_submitted_as_it_is_and_its_parameters_and_note_stay_private(processes):
+    node = processes.serve()
+    hearts("join", "ada", "--server", node.grpc)
+    learner = shutil.copytree(ROOT / "examples/learner", "learner")
+    Path("learner/weights.npz").rename("learner/secret-7.npz")
+    bot, note = f"{learner}?weights=secret-7.npz", "secret\x1b[2J\nlonger run"
+    assert "at most 500 characters" in refusal("submit", bot, "-m", "x" * 501)
+    assert hearts_json("submit", bot, "-m", "first try")["note"] == "first try"
+    assert not hearts_json("submit", bot, "--message", note)["is_new"]
+    assert hearts_json("submit", bot)["note"] == "secret\\x1b[2J\nlonger run"
+    until(games_played)
+    hearts("connect", bot, "--name", "remote", "--games", 1)
+    upload, remote = hearts_json("versions")["versions"]
+    assert upload["params"] == remote["params"] == {"weights": "secret-7.npz"} and not upload["faults"]
+    assert "weights=secret-7.npz  secret\\x1b[2J longer run" in hearts("versions").stdout
+
+    hearts("records", "--output", "games.jsonl")
+    public = [Path("games.jsonl").read_text(), hearts("ladder", "--json").stdout, hearts("games", "--json").stdout]
+    for path in (f"/{api}bots/{version['bot_id']}" for api in ("", "api/") for version in (upload, remote)):
+        with urlopen(node.web.rstrip("/") + path) as page:
+            public.append(page.read().decode())
+    assert not any("secret-7" in text or "longer run" in text for text in public)
 
 
 @pytest.mark.slow

@@ -1,0 +1,187 @@
+"""This module defines the observation, which docs/training.md describes.
+
+Trained policies depend on every entry, so none may ever change. Another layout would be a new `OBSERVATION_VERSION`,
+offered beside this one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import accumulate
+from operator import index, lshift
+from types import MappingProxyType
+from typing import Any, NamedTuple, SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearts_arena.rules import masks
+from hearts_arena.rules.cards import HEARTS, JACK, QUEEN, Card
+from hearts_arena.rules.variants import DECKS, PASS_SIZE, SWITCHES, Rules
+from hearts_arena.rules.view import View
+
+Observations = NDArray[np.uint8]
+Masks = NDArray[np.bool_]
+
+CARDS = 52
+SEATS = max(DECKS)
+SUITS = HEART_DIGITS = 4
+TOTAL_DIGITS = 8
+MOST_TOTAL = (1 << TOTAL_DIGITS) - 1
+
+_WIDTHS = {
+    **dict.fromkeys(("hand", "passed", "received", "unseen", "trick", "best"), CARDS),
+    "played": SEATS * CARDS,
+    "voids": SEATS * SUITS,
+    "hearts": SEATS * HEART_DIGITS,
+    **dict.fromkeys(("queen", "jack", "leader", "pass_to"), SEATS),
+    "behind": SEATS * TOTAL_DIGITS,
+    "to_target": TOTAL_DIGITS,
+    **dict.fromkeys(("passing", "first_trick", "hearts_broken"), 1),
+    "players": len(DECKS),
+    "switches": 9,  # Those beyond `SWITCHES` are spare.
+}
+_ENDS = list(accumulate(_WIDTHS.values()))
+
+OBSERVATION_VERSION = 1
+OBSERVATION_SIZE = _ENDS[-1]
+LAYOUT: Mapping[str, slice] = MappingProxyType(
+    {name: slice(end - width, end) for (name, width), end in zip(_WIDTHS.items(), _ENDS, strict=True)}
+)
+
+
+class Parts(NamedTuple):
+    """`Parts` are those of `LAYOUT`, as bits in an `int`, or in an array with an integer for each observation.
+
+    Seats count from the observer's own. `played` has a mask for each seat that there is.
+    """
+
+    hand: Any
+    passed: Any
+    received: Any
+    unseen: Any
+    trick: Any
+    best: Any
+    voids: Any
+    hearts: Any
+    queen: Any
+    jack: Any
+    leader: Any
+    pass_to: Any
+    behind: Any
+    to_target: Any
+    passing: Any
+    first_trick: Any
+    hearts_broken: Any
+    players: int
+    switches: int
+    played: Sequence[Any]
+
+
+_PLACES = [(LAYOUT[name].start, _WIDTHS[name]) for name in Parts._fields[:-1]]
+_PLACES += [(LAYOUT["played"].start + seat * CARDS, CARDS) for seat in range(SEATS)]
+_STARTS = [start for start, _ in _PLACES]
+_WORD = 64
+_LITTLE_ENDIAN = np.dtype("<u8")
+
+
+def encode(view: View, chosen: Iterable[str | SupportsIndex] = ()) -> Observations:
+    """This function returns the observation of a view. `chosen` holds the cards, or their ids, picked for its pass."""
+    return _unpacked(_packed(_parts_of(view, _checked_choice(view, chosen))))
+
+
+def encode_all(views: Sequence[View], chosen: Sequence[int]) -> tuple[Observations, Masks]:
+    """This function returns a row of each kind for each view. `chosen` has a mask for each."""
+    pairs = list(zip(views, chosen, strict=True))
+    observations = _unpacked(b"".join([_packed(_parts_of(view, cards)) for view, cards in pairs]))
+    legal = np.array([masks.legal_of(view) & ~cards for view, cards in pairs], np.int64)
+    return observations.reshape(-1, OBSERVATION_SIZE), masks_of(legal)
+
+
+def observations_of(parts: Parts) -> Observations:
+    """This function returns a row for each entry of the parts' arrays."""
+    words = np.zeros((OBSERVATION_SIZE // _WORD, len(parts.hand)), np.int64)
+    for bits, (start, width) in zip((*parts[:-1], *parts.played), _PLACES, strict=False):
+        word, shift = divmod(start, _WORD)
+        words[word] |= np.left_shift(bits, shift, dtype=np.int64)
+        if shift + width > _WORD:
+            words[word + 1] |= bits >> _WORD - shift
+    return _unpacked(words.T.astype(_LITTLE_ENDIAN, order="C").data).reshape(-1, OBSERVATION_SIZE)
+
+
+def masks_of(legal: NDArray[np.int64]) -> Masks:
+    """This function returns a row of 52 entries for each set of cards."""
+    return _unpacked(legal.astype(_LITTLE_ENDIAN).data).reshape(-1, _WORD)[:, :CARDS].astype(np.bool_)
+
+
+@lru_cache(maxsize=64)
+def rule_parts(rules: Rules) -> tuple[int, int]:
+    """This function returns the parts `players` and `switches`."""
+    switches = sum(getattr(rules, switch.name) << place for place, switch in enumerate(SWITCHES))
+    return 1 << rules.players - min(DECKS), switches
+
+
+def _packed(parts: Parts) -> bytes:
+    bits: int = sum(map(lshift, (*parts[:-1], *parts.played), _STARTS))
+    return bits.to_bytes(OBSERVATION_SIZE // 8, "little")
+
+
+def _unpacked(data: bytes | memoryview) -> Observations:
+    return np.unpackbits(np.frombuffer(data, np.uint8), bitorder="little")
+
+
+def _checked_choice(view: View, chosen: Iterable[str | SupportsIndex]) -> int:
+    named = chosen.split() if isinstance(chosen, str) else chosen
+    cards = [Card(each) if isinstance(each, str) else Card.from_id(index(each)) for each in named]
+    if not cards:
+        return 0
+    if not view.passing:
+        raise ValueError("`chosen` is a part of a pass, and no pass is due in this view")
+    if len(cards) > PASS_SIZE or len(set(cards) & set(view.hand)) < len(cards):
+        raise ValueError(f"`chosen` must be up to three different cards of the hand, and it is {' '.join(cards):.60}")
+    return sum(masks.BITS[card] for card in cards)
+
+
+def _parts_of(view: View, chosen: int) -> Parts:
+    rules, own, on_table = view.rules, view.seat, view.trick
+    players, bits = rules.players, masks.BITS
+    played, voids, hearts, queen, jack, trick, best = [0] * players, 0, 0, 0, 0, 0, 0
+    for leader, cards in masks.leaders_and_cards([*view.tricks, on_table]):
+        trick = best = winner = 0
+        for place, card in enumerate(cards):
+            seat, bit = (leader + place - own) % players, bits[card]
+            played[seat] |= bit
+            trick |= bit
+            if card.suit is not cards[0].suit:
+                voids |= 1 << SUITS * seat + cards[0].id % SUITS
+            elif bit > best:
+                best, winner = bit, seat
+        if len(cards) == players:
+            hearts += (trick & HEARTS).bit_count() << HEART_DIGITS * winner
+            queen |= bool(trick & QUEEN) << winner
+            jack |= bool(trick & JACK) << winner
+    hand, (passed, received), totals = masks.hand_of(view) ^ chosen, masks.passes_in(view), view.totals
+    lowest, offset = min(totals), view.pass_offset
+    behind = [min(total - lowest, MOST_TOTAL) for total in totals[own:] + totals[:own]]
+    return Parts(
+        hand,
+        passed | chosen,
+        received,
+        DECKS[players] ^ hand ^ sum(played),
+        trick,
+        best,
+        voids,
+        hearts,
+        queen,
+        jack,
+        0 if on_table.leader is None else 1 << (on_table.leader - own) % players,
+        1 << offset % players,
+        int.from_bytes(behind, "little"),
+        min(max(rules.target - max(totals), 0), MOST_TOTAL),
+        view.passing,
+        not view.tricks,
+        view.hearts_broken,
+        *rule_parts(rules),
+        played,
+    )
