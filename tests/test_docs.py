@@ -36,10 +36,10 @@ def test_the_tutorial_from_start_to_finish():
 @pytest.mark.parametrize(
     "code",
     [
-        pytest.param(text, id=f"{page.stem}-{number}")
+        pytest.param(text, id=f"{page.stem}-{number}", marks=[pytest.mark.slow] * (page.stem in ("lab", "training")))
         for page in PAGES
         for number, (language, text) in enumerate(blocks(page))
-        if language == "python" and page != TUTORIAL
+        if language == "python" and page != TUTORIAL and "sb3_contrib" not in text  # That needs PyTorch.
     ],
 )
 def test_an_example(code):
@@ -48,9 +48,11 @@ def test_an_example(code):
         protocol = 'protocol = "lines"\n' if code.startswith("# lines.py") else ""
         Path("bot.toml").write_text(protocol + 'run = ["python", "example.py"]')
         assert hearts_json("play", ".")["games"][0]["faults"] == [0] * 4
-    elif "(Bot):" in code:
+    elif "Bot):" in code and "lab." not in code:
         assert hearts_json("play", "example.py")["games"][0]["faults"] == [0] * 4
     else:
+        if "aec_env" in code:
+            pytest.importorskip("pettingzoo")
         if "games.jsonl" in code:
             hearts("play", "--record", "games.jsonl")
         subprocess.run([sys.executable, "example.py"], check=True)
