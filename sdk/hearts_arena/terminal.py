@@ -61,7 +61,7 @@ class _Bar:
         from rich import progress as parts
 
         self._bar = parts.Progress(
-            parts.BarColumn(),
+            parts.BarColumn(10),
             parts.MofNCompleteColumn(),
             parts.TextColumn("{task.description}", markup=False),
             parts.TimeRemainingColumn(),

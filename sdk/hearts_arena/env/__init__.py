@@ -13,7 +13,7 @@ from hearts_arena.env.observation import LAYOUT, OBSERVATION_SIZE, OBSERVATION_V
 from hearts_arena.env.policy_bot import PolicyBot
 from hearts_arena.env.self_play import SelfPlay, Step
 from hearts_arena.errors import install_command
-from hearts_arena.rules.variants import STANDARD, Rules
+from hearts_arena.rules.variants import STANDARD, Rules, checked_rules
 
 if TYPE_CHECKING:
     from pettingzoo import AECEnv
@@ -43,7 +43,7 @@ def aec_env(
     except ModuleNotFoundError as error:
         advice = f"aec_env needs PettingZoo, of the `learn` extra. Install it with: {install_command('learn')}"
         raise ModuleNotFoundError(advice, name=error.name) from None
-    return OrderEnforcingWrapper(AllSeatsEnv(rules, whole_game, strict, render_mode))
+    return OrderEnforcingWrapper(AllSeatsEnv(checked_rules(rules), whole_game, strict, render_mode))
 
 
 with suppress(ModuleNotFoundError):

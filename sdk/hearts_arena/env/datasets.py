@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hearts_arena.env.observation import CARDS, OBSERVATION_SIZE, Masks, Observations
 from hearts_arena.env.tables import Integers, Tables
-from hearts_arena.records import GameRecord, RecordError, RoundRecord, is_own_move, read_records
+from hearts_arena.records import GameRecord, RecordError, RoundRecord, is_own_move, names_of, read_records
 from hearts_arena.rules.variants import DECKS, HAND_SIZES, MAX_ROUNDS, MOON, PASS_SIZE, Rules, pass_offset
 
 _TABLES = 2048
@@ -32,7 +32,7 @@ class Dataset:
 
 
 def dataset(path: str | os.PathLike[str], *, bot: str | None = None, whole_game: bool = False) -> Dataset:
-    """This function returns every action of a record file, or only those that the bot of that name chose itself.
+    """This function returns every action of a record file, or those that one `bot`, such as "mybot?depth=2", chose.
 
     A return is minus the points that the seat scored in that round, or with `whole_game` from that round on.
     """
@@ -40,7 +40,7 @@ def dataset(path: str | os.PathLike[str], *, bot: str | None = None, whole_game:
     rows, names = 0, set[str]()
     for game, record in enumerate(read_records(path)):
         rules = record.rules
-        names.update(seat.bot for seat in record.seats)
+        names.update(names_of(record.seats))
         totals = (0,) * rules.players
         for number, played in enumerate(record.rounds):
             kind = rules, bool(pass_offset(rules, number))
@@ -70,8 +70,8 @@ def _own_actions(record: GameRecord, number: int, bot: str | None) -> list[int]:
     if bot is None:
         return [(1 << len(tricks)) - 1] * rules.players
     return [
-        sum(is_own_move(record, seat, number, trick) << turn for turn, trick in enumerate(tricks) if who.bot == bot)
-        for seat, who in enumerate(record.seats)
+        sum(is_own_move(record, seat, number, trick) << turn for turn, trick in enumerate(tricks) if name == bot)
+        for seat, name in enumerate(names_of(record.seats))
     ]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.utils import seeding
+from gymnasium.utils import EzPickle, seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from hearts_arena.local.entries import NamedBot, listed
 from hearts_arena.local.plan import FILLER
 from hearts_arena.rules.cards import mask_of
 from hearts_arena.rules.legality import IllegalMove
-from hearts_arena.rules.variants import STANDARD, Rules
+from hearts_arena.rules.variants import STANDARD, Rules, checked_rules
 
 Info = dict[str, Any]
 
@@ -33,7 +33,7 @@ class _Episodes:
         self, count: int, opponents: NamedBot | list[NamedBot], rules: Rules, whole_game: bool, strict: bool
     ) -> None:
         with as_value_errors():
-            self.tables = LearnersTables(count, listed(opponents), rules, whole_game)
+            self.tables = LearnersTables(count, listed(opponents), checked_rules(rules), whole_game)
         self.learners = self.tables.learners
         self.masks: Masks = np.zeros((count, CARDS), np.bool_)
         self._penalty = episodes.penalty(rules, whole_game)
@@ -55,6 +55,11 @@ class _Episodes:
             else:
                 learner.act(card)
 
+    def opponents_failed(self) -> list[bool]:
+        """This method tells, for each table, whether the referee has moved for an opponent in its game."""
+        tables = [learner.seat.table for learner in self.learners if learner.seat is not None]
+        return [any(seat.faults or seat.forfeited for seat in table.seats) for table in tables]
+
     def observe(self) -> Observations:
         self.tables.let_opponents_move()
         chosen = [mask_of(learner.chosen) for learner in self.learners]
@@ -64,7 +69,7 @@ class _Episodes:
         return observations
 
 
-class OneSeatEnv(gymnasium.Env[Observations, np.int64]):
+class OneSeatEnv(gymnasium.Env[Observations, np.int64], EzPickle):
     """A `OneSeatEnv` plays a game. After a round's episode, `reset()` with no seed goes on to the next round."""
 
     metadata = {"render_modes": episodes.RENDER_MODES, "render_fps": 1}  # noqa: RUF012 - Gymnasium declares it.
@@ -78,6 +83,8 @@ class OneSeatEnv(gymnasium.Env[Observations, np.int64]):
         strict: bool = False,
         render_mode: str | None = None,
     ) -> None:
+        options = {"opponents": opponents, "rules": rules, "whole_game": whole_game, "strict": strict}
+        EzPickle.__init__(self, **options, render_mode=render_mode)
         self.render_mode = episodes.checked_render_mode(render_mode)
         self.observation_space, self.action_space = episodes.observation_space(), gymnasium.spaces.Discrete(CARDS)
         self._episodes = _Episodes(1, opponents, rules, whole_game, strict)
@@ -112,10 +119,11 @@ class OneSeatEnv(gymnasium.Env[Observations, np.int64]):
         (observation,) = self._episodes.observe()
         if self.render_mode == "human":
             self.render()
-        return observation, {"action_mask": self._episodes.masks[0].astype(np.int8)}
+        (failed,) = self._episodes.opponents_failed()
+        return observation, {"action_mask": self._episodes.masks[0].astype(np.int8), "opponent_failed": failed}
 
 
-class OneSeatVectorEnv(VectorEnv[Observations, NDArray[np.int64], NDArray[Any]]):
+class OneSeatVectorEnv(VectorEnv[Observations, NDArray[np.int64], NDArray[Any]], EzPickle):
     """A `OneSeatVectorEnv` gives what so many `OneSeatEnv`s would, but its opponents decide in batches."""
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012 - Gymnasium declares it.
@@ -131,6 +139,7 @@ class OneSeatVectorEnv(VectorEnv[Observations, NDArray[np.int64], NDArray[Any]])
     ) -> None:
         if num_envs < 1:
             raise ValueError(f"num_envs must be 1 or more, not {num_envs}")
+        EzPickle.__init__(self, num_envs, opponents=opponents, rules=rules, whole_game=whole_game, strict=strict)
         self.num_envs = num_envs
         self.single_observation_space = episodes.observation_space()
         self.single_action_space = gymnasium.spaces.Discrete(CARDS)
@@ -148,7 +157,8 @@ class OneSeatVectorEnv(VectorEnv[Observations, NDArray[np.int64], NDArray[Any]])
             seeds = [None if seed is None else int(seed) + index for index in range(self.num_envs)]
         if len(seeds) != self.num_envs:
             raise ValueError(f"{self.num_envs} environments need as many seeds, not {len(seeds)}")
-        for index, own in enumerate(seeds):
+        for index in np.flatnonzero((options or {}).get("reset_mask", [True] * self.num_envs)).tolist():
+            own = seeds[index]
             self._rngs[index] = self._rngs[index] if own is None else seeding.np_random(own)[0]
             self._episodes.tables.begin_episode(index, self._rngs[index], may_go_on=own is None)
         return self._observe()
@@ -178,5 +188,6 @@ class OneSeatVectorEnv(VectorEnv[Observations, NDArray[np.int64], NDArray[Any]])
 
     def _observe(self) -> tuple[Observations, Info]:
         observations = self._episodes.observe()
-        masks = self._episodes.masks.astype(np.int8)
-        return observations, {"action_mask": masks, "_action_mask": np.ones(self.num_envs, np.bool_)}
+        masks, failed = self._episodes.masks.astype(np.int8), np.array(self._episodes.opponents_failed())
+        info = {"action_mask": masks, "opponent_failed": failed}
+        return observations, info | {f"_{key}": np.ones(self.num_envs, np.bool_) for key in info}

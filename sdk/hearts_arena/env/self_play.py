@@ -12,7 +12,7 @@ from hearts_arena.rules import masks
 from hearts_arena.rules.cards import cards_of
 from hearts_arena.rules.legality import IllegalMove
 from hearts_arena.rules.scoring import game_ends
-from hearts_arena.rules.variants import DECKS, STANDARD, Rules
+from hearts_arena.rules.variants import DECKS, STANDARD, Rules, checked_rules
 
 MAX_TABLES = 1 << 20
 
@@ -40,7 +40,7 @@ class SelfPlay:
     ) -> None:
         if not 1 <= index(tables) <= MAX_TABLES:
             raise ValueError(f"tables must be from 1 to {MAX_TABLES:,}, not {tables:,}")
-        self._rules = rules
+        self._rules = checked_rules(rules)
         self._whole_game = whole_game
         self._rng = np.random.default_rng(seed)
         self._tables = Tables(tables, rules)

@@ -129,7 +129,7 @@ def compare_entries(entries: Sequence[Entry], margin: float, max_games: int, set
             if points := pairing.new.points - pairing.old.points:
                 differences.append(_difference(deal, points, games, log.earlier + log.games + 1))
                 differences = sorted(differences, key=lambda each: -abs(each.points))[:_DIFFERENCES]
-            log.add(*games, words=f"| points per round: {_gap(comparison.points).worded(2)}")
+            log.add(*games, words=f"| gap {_gap(comparison.points).worded(2)}")
             if comparison.verdict is not Verdict.UNDECIDED:
                 break
     new_total, old_total = comparison.totals

@@ -12,7 +12,7 @@ from hearts_arena.local.plan import fresh_seed
 from hearts_arena.local.record_file import games_in, recorder
 from hearts_arena.processes.cores import MAX_JOBS, usable_cores
 from hearts_arena.records import GameRecord
-from hearts_arena.rules.variants import Rules
+from hearts_arena.rules.variants import Rules, checked_rules
 from hearts_arena.table.clock import TimeControl
 from hearts_arena.table.table import Terms
 from hearts_arena.terminal import note, progress
@@ -37,22 +37,27 @@ class Settings:
         shows_progress: bool = True,
     ) -> "Settings":
         """This method draws a seed if there is none. With no `jobs`, all cores are used."""
-        if jobs is not None and not 1 <= index(jobs) <= MAX_JOBS:
+        if jobs is not None and not 1 <= _whole(jobs, "jobs") <= MAX_JOBS:
             raise ValueError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}")
-        seed, jobs = fresh_seed() if seed is None else index(seed), index(jobs or usable_cores())
+        seed, jobs = fresh_seed() if seed is None else _whole(seed, "seed"), index(jobs or usable_cores())
         return cls(terms, seed, jobs, None if record is None else Path(record), shows_progress)
 
 
 def terms_of(rules: Rules, allowance: float | None, bank: float) -> Terms:
-    if not isinstance(rules, Rules):
-        raise TypeError(f"rules must be a Rules, as in Rules(players=3), and not {rules!r:.80}")
-    return Terms(rules, None if allowance is None else TimeControl(float(allowance), float(bank)))
+    return Terms(checked_rules(rules), None if allowance is None else TimeControl(float(allowance), float(bank)))
 
 
 def at_least(least: int, number: int, name: str) -> int:
-    if index(number) < least:
+    if _whole(number, name) < least:
         raise ValueError(f"{name} must be {least} or more, not {number}")
     return index(number)
+
+
+def _whole(number: int, name: str) -> int:
+    try:
+        return index(number)
+    except TypeError:
+        raise TypeError(f"{name} must be a whole number, not {number!r:.80}") from None
 
 
 class Log:

@@ -50,7 +50,7 @@ def checkpoint_folder(name: str | os.PathLike[str], own_folder: Path | None) -> 
 
 def _listed(name: str, given: Values, own_folder: Path | None) -> list[str]:
     if not isinstance(given, str | os.PathLike):
-        if not isinstance(given, Iterable) or not (values := list(dict.fromkeys(map(str, given)))):
+        if not isinstance(given, Iterable) or not (values := [_as_value(each, own_folder) for each in given]):
             raise UserError(f"{name} needs a list of values, or a folder, and not {given!r:.60}")
         return values
     if (folder := checkpoint_folder(given, own_folder)) is None:
@@ -58,11 +58,15 @@ def _listed(name: str, given: Values, own_folder: Path | None) -> list[str]:
     files = [path for path in folder.resolve().iterdir() if path.name[0] != "." and path.name.lower() not in _CLUTTER]
     if not files:
         raise UserError(f"the folder {os.fspath(given)} holds no checkpoints")
-    # A bot runs in its own folder. A path within that also works once the bot is submitted.
-    return [
-        path.relative_to(own_folder).as_posix() if own_folder and path.is_relative_to(own_folder) else str(path)
-        for path in sorted(files, key=_with_numbers_in_order)
-    ]
+    return [_as_value(path, own_folder) for path in sorted(files, key=_with_numbers_in_order)]
+
+
+def _as_value(value: object, own_folder: Path | None) -> str:
+    """A bot runs in its own folder, so a path is given from there, or whole. Only the first kind can be submitted."""
+    if not isinstance(value, Path) or not value.exists():
+        return str(value)
+    path = value.parent.resolve() / value.name
+    return path.relative_to(own_folder).as_posix() if own_folder and path.is_relative_to(own_folder) else str(path)
 
 
 def _with_numbers_in_order(path: Path) -> list[str | int]:

@@ -11,6 +11,7 @@ from hearts_arena.driver import Driver, authors_traceback
 from hearts_arena.errors import UserError
 from hearts_arena.loading.script import import_script, is_own_file
 from hearts_arena.loading.source import HOUSE, BotSource
+from hearts_arena.text import with_params
 
 
 def load_bot(source: BotSource) -> Driver:
@@ -40,10 +41,9 @@ def load_bot(source: BotSource) -> Driver:
 
 def set_up(bot_class: type[Bot], source: BotSource) -> Driver:
     """This function checks the class of a source, and runs its `setup`."""
-    for method, batch in (("pass_cards", "pass_batch"), ("play", "play_batch")):
-        if all(inspect.getattr_static(bot_class, name) is vars(Bot)[name] for name in (method, batch)):
-            where = f"{source.script}: " * bool(source.script) + f"class {bot_class.__name__}{_line_of(bot_class)}"
-            raise UserError(f"{where} needs a method `def {method}(self, view):`")
+    if missing := _missing_method(bot_class):
+        where = f"{source.script}: " * bool(source.script) + f"class {bot_class.__name__}{_line_of(bot_class)}"
+        raise UserError(f"{where} needs a method `def {missing}:`")
     for name in ("setup", "pass_batch", "play_batch"):
         # They are given the class, whether or not the author remembered @classmethod.
         if inspect.isfunction(function := inspect.getattr_static(bot_class, name)):
@@ -56,8 +56,16 @@ def set_up(bot_class: type[Bot], source: BotSource) -> Driver:
     except (Exception, SystemExit) as error:
         is_house = source.name.startswith(HOUSE) and source.is_house
         detail = f" {error}" if is_house else "\n" + authors_traceback(error).rstrip()
-        raise UserError(f"the setup of {source.name} failed:{detail}") from None
+        raise UserError(f"the setup of {with_params(source.name, source.params)} failed:{detail}") from None
     return driver
+
+
+def _missing_method(bot_class: type[Bot]) -> str:
+    for method, batch in (("pass_cards", "pass_batch"), ("play", "play_batch")):
+        if all(inspect.getattr_static(bot_class, name) is vars(Bot)[name] for name in (method, batch)):
+            return f"{method}(self, view)"
+    has_policy_bots_own = getattr(getattr(bot_class, "act", None), "__module__", "") == "hearts_arena.env.policy_bot"
+    return "act(cls, observations, masks)" if has_policy_bots_own else ""
 
 
 def _explain(error: BaseException) -> str:

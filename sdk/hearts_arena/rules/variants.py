@@ -84,6 +84,13 @@ SWITCHES = tuple(Switch(each.name, bool(each.default), **each.metadata) for each
 STANDARD = Rules()
 
 
+def checked_rules(rules: Rules) -> Rules:
+    """This function is for public functions, whose callers may put another argument in this one's place."""
+    if not isinstance(rules, Rules):
+        raise TypeError(f"rules must be a Rules, as in Rules(players=3), and not {rules!r:.80}")
+    return rules
+
+
 def pass_offset(rules: Rules, round_number: int) -> int:
     """This function returns how many seats to the left the cards go in this round, or 0 when there is no pass."""
     cycle = _PASS_CYCLES[rules.players]

@@ -69,11 +69,11 @@ class Totals:
         self.suspects: list[tuple[Loss, GameRecord]] = []
 
     def add(self, record: GameRecord, losses: Sequence[Loss], rounds: int) -> None:
-        mistakes = [(loss, record) for loss in losses if loss.points > CLOSE_ENOUGH]
+        suspects = [(loss, record) for loss in losses if loss.points > 0]
         self.decisions += len(losses)
-        self.mistakes += len(mistakes)
+        self.mistakes += sum(loss.points > CLOSE_ENOUGH for loss in losses)
         self.points.add(sum(loss.points for loss in losses), rounds)
-        self.suspects = sorted(self.suspects + mistakes, key=lambda suspect: -suspect[0].points)[:_SUSPECTS]
+        self.suspects = sorted(self.suspects + suspects, key=lambda suspect: -suspect[0].points)[:_SUSPECTS]
 
     def worst_case(self) -> WorstCase | None:
         """This method measures the suspects again as `hearts debug` will, or bad luck alone would pick the worst."""

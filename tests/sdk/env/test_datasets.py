@@ -43,6 +43,11 @@ def test_one_bots_rows_leave_out_the_moves_that_the_referee_made():
         dataset("games.jsonl", bot="bold")
 
 
+def test_bots_that_differ_by_parameters_are_kept_apart():
+    lab.play(lab.sweep("house:search", samples=[1, 2]), rules=Rules(target=1), record="games.jsonl")
+    assert len(dataset("games.jsonl", bot="house:search?samples=2")) == len(dataset("games.jsonl")) // 4
+
+
 @pytest.mark.parametrize(
     ("damage", "words"),
     [

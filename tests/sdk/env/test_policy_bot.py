@@ -41,13 +41,11 @@ def test_an_illegal_action_is_a_fault_of_its_own_game_alone():
     assert not set(wrong) & set(views[0].hand) and right == list(views[1].hand[:3])
 
 
-@pytest.mark.parametrize(
-    ("members", "words"),
-    [({}, "needs a class method act"), ({"act": lambda _, seen, masks: masks * 1.0}, "a whole number for each")],
-)
-def test_a_wrong_method_is_explained(members, words, capsys):
-    assert lab.play([type("Wrong", (PolicyBot,), members)]).bots[-1].forfeits == 1
-    assert words in capsys.readouterr().err
+def test_a_missing_or_wrong_method_is_explained(capsys):
+    with pytest.raises(ValueError, match="needs a method `def act"):
+        lab.play([type("Wrong", (PolicyBot,), {})])
+    assert lab.play([type("Wrong", (PolicyBot,), {"act": lambda _, seen, masks: masks * 1.0})]).bots[-1].forfeits == 1
+    assert "a whole number for each" in capsys.readouterr().err
 
 
 def test_a_bot_loads_neither_the_compiler_nor_the_tables_of_games_at_home():

@@ -1,3 +1,4 @@
+import pickle
 import warnings
 
 import gymnasium
@@ -129,6 +130,9 @@ def test_the_batched_environment_equals_separate_ones():
         actions = np.where(rng.random(4) < 0.02, 51, scrambled(result[0], result[-1]["action_mask"]))
         result = batched.step(actions)
         assert data_equivalence(result, separate.step(actions))
+    some = np.array([True, False, False, True])
+    assert data_equivalence(*(each.reset(options={"reset_mask": some})[0] for each in (batched, separate)))
+    assert data_equivalence(pickle.loads(pickle.dumps(batched)).reset(seed=5), separate.reset(seed=5))
 
 
 def test_an_opponent_with_a_path_has_a_process_and_plays_as_its_class_does():
@@ -154,6 +158,7 @@ def test_an_opponent_that_crashes_is_reported_and_the_house_plays_on(capsys):
     crasher = write_bot("crasher.py", top="import os", play="os._exit(3)")
     with gymnasium.make(NAME, opponents=[crasher, EXAMPLES / "ducker.py"]) as env:
         assert [len(episode(env, seed=seed)[1]) for seed in (1, 2)] == [16, 16]
+        assert env.reset()[1]["opponent_failed"] and not gymnasium.make(NAME).reset()[1]["opponent_failed"]
     assert "crasher ended with status 3" in capsys.readouterr().err
 
 

@@ -1,11 +1,12 @@
 """These tests give `lab` classes, from the places where researchers write them."""
 
+import importlib
 import os
 import signal
 import subprocess
 import sys
 import threading
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,25 @@ def test_a_class_plays_as_it_stands_and_its_version_follows_its_code():
     Indexed.index = -1
     after = lab.play([Indexed], seed=1).games[0]
     assert before.totals != after.totals and before.versions != after.versions
+
+
+def test_what_a_program_has_changed_in_its_own_modules_goes_along(monkeypatch):
+    Path("trained_net.py").write_text("import numpy\nW = numpy.zeros(1, int)\ndef choose(legal): return legal[W[0]]")
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.setitem(sys.modules, "trained_net", net := importlib.import_module("trained_net"))
+
+    class Trained(Lowest):
+        @cached_property
+        def choose(self):
+            return net.choose
+
+        def play(self, view):
+            return self.choose(view.legal)
+
+    before = lab.play([Trained], seed=1).games[0]
+    net.W[0] = -1
+    after = lab.play([Trained], seed=1).games[0]
+    assert before.totals != after.totals and before.game_id != after.game_id and not any(after.faults)
 
 
 def test_classes_of_one_name_are_told_apart_and_a_house_class_is_the_house_bot():

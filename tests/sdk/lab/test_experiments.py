@@ -161,6 +161,7 @@ def test_a_sweep_over_a_folder_takes_its_files_in_the_order_of_their_numbers(tmp
             Path(folder, name).touch()
     inside = ["mybot?weights=saved/step-9.npz", "mybot?weights=saved/step-10.npz"]
     assert lab.sweep("mybot", weights="saved") == lab.sweep("mybot", weights=Path("mybot/saved")) == inside
+    assert lab.sweep("mybot", weights=[Path("mybot/saved/step-9.npz")]) == inside[:1]
     assert lab.sweep("mybot", weights="elsewhere")[0] == f"mybot?weights={tmp_path / 'elsewhere' / 'step-9.npz'}"
 
 

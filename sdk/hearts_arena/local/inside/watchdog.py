@@ -109,7 +109,9 @@ class Watchdog:
             frame = frame.f_back
         if self._overdue() > SLACK_SECONDS and frame is not None:  # Only within the driver is the exception contained.
             bot, took = self._bot or self._own_bot, perf_counter() - self._started
-            raise OutOfTime(f"{bot} was still thinking after {took:.0f} s (--no-clock would let it)")
+            raise OutOfTime(
+                f"{bot} was still thinking after {took:.0f} s (--no-clock would let it, or in lab allowance=None)"
+            )
 
 
 def interrupt_main_thread(number: int) -> None:

@@ -1,5 +1,6 @@
 """This module is `hearts analyse`, which says where a bot loses points over many recorded games."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from typing import Annotated
@@ -9,15 +10,18 @@ import typer
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.engine.kernel import has_compiler
 from hearts_arena.errors import UserError, install_command
-from hearts_arena.loading.source import BotSource, find_bot
+from hearts_arena.loading.source import HOUSE, BotSource, find_bot, split_argument
+from hearts_arena.local.plan import FILLER
 from hearts_arena.processes.cores import usable_cores
-from hearts_arena.records import GameRecord, names_of
+from hearts_arena.records import GameRecord, SeatRecord, names_of
 from hearts_arena.text import count
 from hearts_server.cli.support import options, output, recorded
 from hearts_server.cli.support.narration import faces
 from hearts_server.cli.support.output import Json, Report
 from hearts_server.core.wording import shell_words
 from hearts_server.workbench.losses import JUDGE, Kind, SeatedGame, Totals, WorstCase, losses_in_each
+
+_MOST_NAMES = 100
 
 
 @options.with_endpoint
@@ -34,7 +38,8 @@ def analyse(
 
     It sets each move beside house:expert's, and adds up the losses by the kind of decision.
     """
-    chosen = _games_of(find_bot(bot), recorded.recorded_games(source, None, endpoint), games)
+    found = _source_of(bot)
+    version, chosen = _games_of(bot, found, recorded.recorded_games(source, None, endpoint), games)
     if not has_compiler():
         output.note(f"Note: this is about 50 times as fast with the `fast` extra: {install_command('fast')}")
     kinds, total = {kind: Totals() for kind in Kind}, Totals()
@@ -52,7 +57,7 @@ def analyse(
         output.note(f"\nStopped after {count(total.points.games, 'game')}.")
 
     def command(worst: WorstCase) -> str:
-        words = [f"./{word}" if word.startswith("-") else word for word in (bot, source)]
+        words = [f"./{word}" if word.startswith("-") else word for word in (bot if found else FILLER, source)]
         position = [word for flag, number in _position(worst).items() for word in (f"--{flag}", str(number))]
         return shell_words("hearts", "debug", *words, *position, "--judge", JUDGE)
 
@@ -62,41 +67,48 @@ def analyse(
     rows = [
         {"kind": kind} | _sums_json(totals) | {"worst": _worst_json(worst, command)} for kind, totals, worst in ranked
     ]
-    sizes: Json = {"judge": JUDGE, "games": total.points.games, "rounds": int(total.points.rounds)}
+    sizes: Json = {"version": version, "judge": JUDGE, "games": total.points.games, "rounds": int(total.points.rounds)}
     return Report(sizes | _sums_json(total) | {"kinds": rows}, _lines(bot, total, ranked, command))
 
 
-def _games_of(bot: BotSource, games: Iterable[tuple[int, GameRecord]], most: int) -> list[SeatedGame]:
-    """This function returns the games of this version of the bot, or else those of its name's latest in the file.
+def _source_of(argument: str) -> BotSource | None:
+    """This function returns None for a bot with no files here, such as a class that `lab` played."""
+    location, _ = split_argument(argument)
+    return find_bot(argument) if os.path.lexists(location) or location.lower().startswith((HOUSE, "~")) else None
 
-    A version with the bot's parameters goes before any other.
-    """
+
+def _games_of(
+    argument: str, bot: BotSource | None, games: Iterable[tuple[int, GameRecord]], most: int
+) -> tuple[str, list[SeatedGame]]:
+    """This function returns a version and its games: the bot's own, or else the latest with its name and parameters."""
+    name, params = (bot.name, bot.params) if bot else split_argument(argument)
+    own_version = bot.version if bot else ""
+
+    def is_the_bot(seat: SeatRecord) -> bool:
+        # A ladder hides parameters, and `hearts submit --name` gives a bot another name. House bots share versions.
+        is_same = seat.version == own_version and bot is not None and not bot.is_house
+        return is_same or (seat.bot == name and (seat.params == params or bool(seat.owner)))
+
     by_version: dict[str, list[SeatedGame]] = {}
-    alike, others = [], set[str]()
+    others = set[str]()
     for number, record in games:
-        others.update(names_of(record.seats) if len(others) < 20 else ())
-        # `hearts submit --name` gives a bot another name. House bots share their versions.
-        seats = {
-            seat: each
-            for seat, each in enumerate(record.seats)
-            if each.bot == bot.name or (each.version == bot.version and not bot.is_house)
-        }
-        for version, params in {each.version: each.params for each in seats.values()}.items():
-            if version not in by_version and params == bot.params:
-                alike.append(version)
+        others.update(names_of(record.seats) if len(others) < _MOST_NAMES else ())
+        for version in dict.fromkeys(seat.version for seat in record.seats if is_the_bot(seat)):
             if len(its_games := by_version.setdefault(version, [])) < most:
-                its_games.append(SeatedGame(number, record, [at for at in seats if seats[at].version == version]))
-        if len(by_version.get(bot.version, ())) == most:
-            output.note(f"Note: this stops after {count(most, 'game')} of the bot's. --games sets how many.")
+                seats = [at for at, seat in enumerate(record.seats) if is_the_bot(seat) and seat.version == version]
+                its_games.append(SeatedGame(number, record, seats))
+        if len(by_version.get(own_version, ())) == most:
             break
     if not by_version:
-        raise UserError(f"{bot.name} did not play in these games, whose bots are {output.listed(sorted(others))}")
-    version = bot.version if bot.version in by_version else (alike or list(by_version))[-1]
-    if version != bot.version:
-        output.note(f"Note: {bot.name} has changed since these games. Those of its version {version} are judged.")
+        raise UserError(f"{argument} did not play in these games, whose bots are {output.listed(sorted(others))}")
+    version = own_version if own_version in by_version else list(by_version)[-1]
+    if bot is not None and version != own_version:
+        output.note(f"Note: {name} has changed since these games. Those of its version {version} are judged.")
+    if len(by_version[version]) == most:
+        output.note(f"Note: this stops after {count(most, 'game')} of the bot's. --games sets how many.")
     for game in by_version[version]:
         recorded.checked(game.number, game.record)
-    return by_version[version]
+    return version, by_version[version]
 
 
 def _position(worst: WorstCase) -> dict[str, int]:

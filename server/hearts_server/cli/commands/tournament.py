@@ -61,7 +61,7 @@ def _with_sweeps(bots: list[str], sweeps: list[str]) -> list[NamedBot]:
         name, _, text = (part.strip() for part in sweep.partition("="))
         if not name or "?" in name or not text.strip(", ") or name in values:
             raise typer.BadParameter(f"cannot read --sweep {sweep!r}: give each name once, as in --sweep depth=1,2,3")
-        is_folder = "," not in text or checkpoint_folder(text, own_folder)
+        is_folder = text.endswith(("/", "\\")) or checkpoint_folder(text, own_folder)
         values[name] = text if is_folder else [unquote(value.strip()) for value in text.split(",") if value.strip()]
     return [*bots[:at], *(swept(bots[at], values) if values else [bots[at]]), *bots[at + 1 :]]
 

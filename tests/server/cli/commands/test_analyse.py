@@ -3,7 +3,8 @@ from random import Random
 
 import pytest
 
-from hearts_arena import Card, Round
+from hearts_arena import Card, Round, Rules, lab
+from hearts_arena.house import Low
 from hearts_server.workbench.decisions import Decision
 from hearts_server.workbench.losses import kind_of
 from tests.support.commands import hearts, hearts_json, refusal, write_bot
@@ -65,3 +66,16 @@ def test_it_judges_only_the_bots_own_moves_and_says_when_the_bot_has_changed():
 def test_a_bot_that_did_not_play_is_refused():
     hearts("play", "house:low", "--record", "games", "--target", 1)
     assert "whose bots are house:low, house:steady" in refusal("analyse", "house:random", "games")
+
+
+def test_other_parameters_are_another_bot():
+    hearts("play", "house:search?samples=1", "--record", "games", "--target", 1)
+    assert "whose bots are house:search?samples=1" in refusal("analyse", "house:search?samples=2", "games")
+
+
+@pytest.mark.slow
+def test_a_class_goes_by_its_name_in_the_records():
+    lab.play([type("Lowest", (Low,), {})], seed=1, rules=Rules(target=30), record="games")
+    said = hearts_json("analyse", "Lowest", "games")
+    worst = said["kinds"][0]["worst"]
+    assert hearts_json(*shlex.split(worst["command"])[1:])["recorded"] == worst["recorded"]

@@ -42,7 +42,8 @@ def test_a_sweep_of_checkpoints_has_a_ladders_json(bot):
 
 def test_a_wrong_sweep_is_explained(bot):
     assert "as in --sweep depth=1,2,3" in refusal("tournament", bot, "--sweep", "index", status=2)
-    assert "there is no folder 'savd'" in refusal("tournament", bot, "--sweep", "weights=savd")
+    assert "there is no folder 'savd/'" in refusal("tournament", bot, "--sweep", "weights=savd/")
+    assert f"the setup of {bot}&index=x failed" in refusal("tournament", bot, "--sweep", "index=x")
 
 
 def test_compare_points_to_rounds_of_its_record(bot):
