@@ -34,6 +34,8 @@ class Rounds(NamedTuple):
     hearts: Vector  # This has as many, with the count of hearts that the seat has won.
     queen: Vector  # This has the bit of the seat that has won the queen of spades.
     jack: Vector  # This has the same for the jack of diamonds.
+    behind: Vector  # This and the next are the game's totals, as the observation has them.
+    to_target: Vector
 
 
 def _open_rounds(rules: _Rules, rounds: Rounds, tables: Vector) -> None:
@@ -127,9 +129,3 @@ def _score(rules: Rules, rounds: Rounds, table: int) -> None:
 
 
 open_rounds, make_moves = Kernel(_open_rounds), Kernel(_make_moves)
-
-
-def load() -> None:
-    """This function compiles this module's kernels or reads them from the cache, if there is a compiler."""
-    open_rounds.load()
-    make_moves.load()

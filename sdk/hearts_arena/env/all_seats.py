@@ -6,8 +6,9 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
+from hearts_arena.engine.observing import CARDS
 from hearts_arena.env import episodes
-from hearts_arena.env.observation import CARDS, encode_all
+from hearts_arena.env.observation import encode_all
 from hearts_arena.rules.cards import Card, mask_of
 from hearts_arena.rules.dealing import SECRET_BYTES
 from hearts_arena.rules.game import Game

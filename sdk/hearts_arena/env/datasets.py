@@ -8,7 +8,8 @@ from operator import add, attrgetter, sub
 import numpy as np
 from numpy.typing import NDArray
 
-from hearts_arena.env.observation import CARDS, OBSERVATION_SIZE, Masks, Observations
+from hearts_arena.engine.observing import CARDS
+from hearts_arena.env.observation import OBSERVATION_SIZE, Masks, Observations
 from hearts_arena.env.tables import Integers, Tables
 from hearts_arena.records import GameRecord, RecordError, RoundRecord, is_own_move, names_of, read_records
 from hearts_arena.rules.variants import DECKS, HAND_SIZES, MAX_ROUNDS, MOON, PASS_SIZE, Rules, pass_offset

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from hearts_arena.env.observation import CARDS, OBSERVATION_SIZE
+from hearts_arena.engine.observing import CARDS
+from hearts_arena.env.observation import OBSERVATION_SIZE
 from hearts_arena.rules.cards import Card
 from hearts_arena.rules.legality import IllegalMove
 from hearts_arena.rules.round import Round

@@ -9,13 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
-from operator import index, lshift
+from operator import index
 from types import MappingProxyType
-from typing import Any, NamedTuple, SupportsIndex
+from typing import SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hearts_arena.engine.observing import CARDS, TOTAL_DIGITS, WORD
 from hearts_arena.rules import masks
 from hearts_arena.rules.cards import HEARTS, JACK, QUEEN, Card
 from hearts_arena.rules.variants import DECKS, PASS_SIZE, SWITCHES, Rules
@@ -24,10 +25,8 @@ from hearts_arena.rules.view import View
 Observations = NDArray[np.uint8]
 Masks = NDArray[np.bool_]
 
-CARDS = 52
 SEATS = max(DECKS)
 SUITS = HEART_DIGITS = 4
-TOTAL_DIGITS = 8
 MOST_TOTAL = (1 << TOTAL_DIGITS) - 1
 
 _WIDTHS = {
@@ -51,79 +50,45 @@ LAYOUT: Mapping[str, slice] = MappingProxyType(
 )
 
 
-class Parts(NamedTuple):
-    """`Parts` are those of `LAYOUT`, as bits in an `int`, or in an array with an integer for each observation.
-
-    Seats count from the observer's own. `played` has a mask for each seat that there is.
-    """
-
-    hand: Any
-    passed: Any
-    received: Any
-    unseen: Any
-    trick: Any
-    best: Any
-    voids: Any
-    hearts: Any
-    queen: Any
-    jack: Any
-    leader: Any
-    pass_to: Any
-    behind: Any
-    to_target: Any
-    passing: Any
-    first_trick: Any
-    hearts_broken: Any
-    players: int
-    switches: int
-    played: Sequence[Any]
-
-
-_PLACES = [(LAYOUT[name].start, _WIDTHS[name]) for name in Parts._fields[:-1]]
-_PLACES += [(LAYOUT["played"].start + seat * CARDS, CARDS) for seat in range(SEATS)]
-_STARTS = [start for start, _ in _PLACES]
-_WORD = 64
-_LITTLE_ENDIAN = np.dtype("<u8")
+_STARTS: dict[str, int] = {name: part.start for name, part in LAYOUT.items()}
+_LITTLE_ENDIAN = np.dtype("<i8")
 
 
 def encode(view: View, chosen: Iterable[str | SupportsIndex] = ()) -> Observations:
     """This function returns the observation of a view. `chosen` holds the cards, or their ids, picked for its pass."""
-    return _unpacked(_packed(_parts_of(view, _checked_choice(view, chosen))))
+    return _unpacked(_packed(view, _checked_choice(view, chosen)))
 
 
 def encode_all(views: Sequence[View], chosen: Sequence[int]) -> tuple[Observations, Masks]:
     """This function returns a row of each kind for each view. `chosen` has a mask for each."""
     pairs = list(zip(views, chosen, strict=True))
-    observations = _unpacked(b"".join([_packed(_parts_of(view, cards)) for view, cards in pairs]))
+    observations = _unpacked(b"".join([_packed(view, cards) for view, cards in pairs]))
     legal = np.array([masks.legal_of(view) & ~cards for view, cards in pairs], np.int64)
     return observations.reshape(-1, OBSERVATION_SIZE), masks_of(legal)
 
 
-def observations_of(parts: Parts) -> Observations:
-    """This function returns a row for each entry of the parts' arrays."""
-    words = np.zeros((OBSERVATION_SIZE // _WORD, len(parts.hand)), np.int64)
-    for bits, (start, width) in zip((*parts[:-1], *parts.played), _PLACES, strict=False):
-        word, shift = divmod(start, _WORD)
-        words[word] |= np.left_shift(bits, shift, dtype=np.int64)
-        if shift + width > _WORD:
-            words[word + 1] |= bits >> _WORD - shift
-    return _unpacked(words.T.astype(_LITTLE_ENDIAN, order="C").data).reshape(-1, OBSERVATION_SIZE)
+def observations_of(words: NDArray[np.int64]) -> Observations:
+    """This function returns an observation for each row of bits."""
+    return _unpacked(words.astype(_LITTLE_ENDIAN, copy=False).data).reshape(-1, OBSERVATION_SIZE)
 
 
 def masks_of(legal: NDArray[np.int64]) -> Masks:
     """This function returns a row of 52 entries for each set of cards."""
-    return _unpacked(legal.astype(_LITTLE_ENDIAN).data).reshape(-1, _WORD)[:, :CARDS].astype(np.bool_)
+    return _unpacked(legal.astype(_LITTLE_ENDIAN).data).reshape(-1, WORD)[:, :CARDS].astype(np.bool_)
+
+
+def rule_words(rules: Rules) -> NDArray[np.int64]:
+    """This function returns a row of bits that has only the parts which come from the rules."""
+    return np.frombuffer(_as_bytes(_rule_bits(rules)), _LITTLE_ENDIAN).astype(np.int64)
 
 
 @lru_cache(maxsize=64)
-def rule_parts(rules: Rules) -> tuple[int, int]:
-    """This function returns the parts `players` and `switches`."""
-    switches = sum(getattr(rules, switch.name) << place for place, switch in enumerate(SWITCHES))
-    return 1 << rules.players - min(DECKS), switches
+def _rule_bits(rules: Rules) -> int:
+    switches: int = sum(getattr(rules, switch.name) << place for place, switch in enumerate(SWITCHES))
+    return 1 << _STARTS["players"] + rules.players - min(DECKS) | switches << _STARTS["switches"]
 
 
-def _packed(parts: Parts) -> bytes:
-    bits: int = sum(map(lshift, (*parts[:-1], *parts.played), _STARTS))
+def _as_bytes(bits: int) -> bytes:
     return bits.to_bytes(OBSERVATION_SIZE // 8, "little")
 
 
@@ -143,7 +108,8 @@ def _checked_choice(view: View, chosen: Iterable[str | SupportsIndex]) -> int:
     return sum(masks.BITS[card] for card in cards)
 
 
-def _parts_of(view: View, chosen: int) -> Parts:
+def _packed(view: View, chosen: int) -> bytes:
+    """This function returns a view's observation as bits. engine/observing.py does the same for many tables."""
     rules, own, on_table = view.rules, view.seat, view.trick
     players, bits = rules.players, masks.BITS
     played, voids, hearts, queen, jack, trick, best = [0] * players, 0, 0, 0, 0, 0, 0
@@ -164,24 +130,24 @@ def _parts_of(view: View, chosen: int) -> Parts:
     hand, (passed, received), totals = masks.hand_of(view) ^ chosen, masks.passes_in(view), view.totals
     lowest, offset = min(totals), view.pass_offset
     behind = [min(total - lowest, MOST_TOTAL) for total in totals[own:] + totals[:own]]
-    return Parts(
-        hand,
-        passed | chosen,
-        received,
-        DECKS[players] ^ hand ^ sum(played),
-        trick,
-        best,
-        voids,
-        hearts,
-        queen,
-        jack,
-        0 if on_table.leader is None else 1 << (on_table.leader - own) % players,
-        1 << offset % players,
-        int.from_bytes(behind, "little"),
-        min(max(rules.target - max(totals), 0), MOST_TOTAL),
-        view.passing,
-        not view.tricks,
-        view.hearts_broken,
-        *rule_parts(rules),
-        played,
-    )
+    parts = {
+        "hand": hand,
+        "passed": passed | chosen,
+        "received": received,
+        "unseen": DECKS[players] ^ hand ^ sum(played),
+        "trick": trick,
+        "best": best,
+        "played": sum([cards << CARDS * seat for seat, cards in enumerate(played)]),
+        "voids": voids,
+        "hearts": hearts,
+        "queen": queen,
+        "jack": jack,
+        "leader": 0 if on_table.leader is None else 1 << (on_table.leader - own) % players,
+        "pass_to": 1 << offset % players,
+        "behind": int.from_bytes(behind, "little"),
+        "to_target": min(max(rules.target - max(totals), 0), MOST_TOTAL),
+        "passing": view.passing,
+        "first_trick": not view.tricks,
+        "hearts_broken": view.hearts_broken,
+    }
+    return _as_bytes(sum([value << _STARTS[name] for name, value in parts.items()], _rule_bits(rules)))

@@ -11,8 +11,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from hearts_arena.engine.observing import CARDS
 from hearts_arena.env import episodes
-from hearts_arena.env.observation import CARDS, Masks, Observations, encode_all
+from hearts_arena.env.observation import Masks, Observations, encode_all
 from hearts_arena.env.opponents import LearnersTables
 from hearts_arena.errors import as_value_errors
 from hearts_arena.local.entries import NamedBot, listed

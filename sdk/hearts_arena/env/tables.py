@@ -5,28 +5,18 @@ from typing import get_type_hints
 import numpy as np
 from numpy.typing import NDArray
 
-from hearts_arena.engine import stepping
+from hearts_arena.engine import observing, stepping
 from hearts_arena.engine.arrays import Matrix
+from hearts_arena.engine.observing import CARDS
 from hearts_arena.engine.position import rule_values, suit_of
-from hearts_arena.env.observation import (
-    CARDS,
-    HEART_DIGITS,
-    MOST_TOTAL,
-    SUITS,
-    TOTAL_DIGITS,
-    Masks,
-    Observations,
-    Parts,
-    masks_of,
-    observations_of,
-    rule_parts,
-)
+from hearts_arena.env.observation import LAYOUT, MOST_TOTAL, Masks, Observations, masks_of, observations_of, rule_words
 from hearts_arena.rules.cards import Card
 from hearts_arena.rules.legality import broken_rule
 from hearts_arena.rules.variants import DECKS, MAX_ROUNDS, Rules, pass_offset
 
 Integers = NDArray[np.int64]
 
+_STARTS = observing.Starts(*(LAYOUT[name].start for name in observing.Starts._fields))
 _IS_BY_SEAT = [hint == Matrix for hint in get_type_hints(stepping.Rounds, include_extras=True).values()]
 
 
@@ -34,14 +24,13 @@ class Tables:
     """`Tables` have one round each, under the same rules. Every table must be given one by `begin`."""
 
     def __init__(self, count: int, rules: Rules) -> None:
-        stepping.load()
+        observing.load()
         self._rules = rules
         self._rule_values = rule_values(rules)
         shapes = [(count, rules.players) if is_by_seat else (count,) for is_by_seat in _IS_BY_SEAT]
         self._rounds = stepping.Rounds(*(np.zeros(shape, np.int64) for shape in shapes))
         self._offsets = np.array([pass_offset(rules, number) % rules.players for number in range(MAX_ROUNDS)])
-        self._behind, self._to_target = np.zeros(count, np.int64), np.zeros(count, np.int64)
-        self._first_seats = np.arange(count) * rules.players
+        self._rule_words = rule_words(rules)
 
     @property
     def seats(self) -> Integers:
@@ -59,8 +48,8 @@ class Tables:
             array[tables] = 0
         self._rounds.hands[tables], self._rounds.pass_offset[tables] = hands, self._offsets[numbers]
         behind = np.minimum(totals - totals.min(axis=1, keepdims=True), MOST_TOTAL)
-        self._behind[tables] = (behind << TOTAL_DIGITS * np.arange(self._rules.players)).sum(axis=1)
-        self._to_target[tables] = np.clip(self._rules.target - totals.max(axis=1), 0, MOST_TOTAL)
+        self._rounds.behind[tables] = (behind << observing.TOTAL_DIGITS * np.arange(self._rules.players)).sum(axis=1)
+        self._rounds.to_target[tables] = np.clip(self._rules.target - totals.max(axis=1), 0, MOST_TOTAL)
         stepping.open_rounds(self._rule_values, self._rounds, tables)
 
     def first_illegal(self, actions: Integers) -> tuple[int, str] | None:
@@ -89,40 +78,6 @@ class Tables:
 
     def observations(self) -> Observations:
         """This method observes each table from the seat whose move is due."""
-        rounds, players = self._rounds, self._rules.players
-        own, is_playing = rounds.seat, 1 - rounds.passing
-
-        def at(by_seat: Integers, places_left: int | Integers) -> Integers:
-            seat = own + places_left
-            found: Integers = by_seat.take(self._first_seats + np.where(seat < players, seat, seat - players))
-            return found
-
-        def from_own_seat(bits: Integers, width: int) -> Integers:
-            cut = own * width
-            turned: Integers = bits >> cut | (bits & (1 << cut) - 1) << players * width - cut
-            return turned
-
-        hand, played = at(rounds.hands, 0), [at(rounds.played, seat) for seat in range(players)]
-        return observations_of(
-            Parts(
-                hand,
-                at(rounds.passed, 0),
-                at(rounds.passed, players - rounds.pass_offset) * is_playing,
-                DECKS[players] ^ hand ^ sum(played),
-                rounds.trick,
-                rounds.best,
-                from_own_seat(rounds.voids, SUITS),
-                from_own_seat(rounds.hearts, HEART_DIGITS),
-                from_own_seat(rounds.queen, 1),
-                from_own_seat(rounds.jack, 1),
-                from_own_seat(is_playing << rounds.leader, 1),
-                1 << rounds.pass_offset,
-                from_own_seat(self._behind, TOTAL_DIGITS),
-                self._to_target,
-                rounds.passing,
-                rounds.tricks == 0,
-                rounds.broken,
-                *rule_parts(self._rules),
-                played,
-            )
-        )
+        words = np.tile(self._rule_words, (len(self._rounds.seat), 1))
+        observing.observe(self._rounds, _STARTS, DECKS[self._rules.players], words)
+        return observations_of(words)

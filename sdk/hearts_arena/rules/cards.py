@@ -107,7 +107,10 @@ JACK_OF_DIAMONDS = Card("JD")
 def parse_cards(cards: Iterable[str]) -> tuple[Card, ...]:
     """This function reads cards, their texts, or one text such as `"QS AH 2C"`, and keeps their order."""
     if isinstance(cards, str):
-        return tuple([_BY_TEXT.get(text) or Card(text) for text in cards.replace(",", " ").split()])
+        try:
+            return tuple(map(_BY_TEXT.__getitem__, cards.split()))  # Records are written so.
+        except KeyError:
+            cards = cards.replace(",", " ").split()
     return tuple([card if type(card) is Card else Card(card) for card in cards])
 
 

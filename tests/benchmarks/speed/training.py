@@ -27,7 +27,7 @@ def random_self_play(steps):
         step, decisions = env.reset(), 0
         for number in range(steps):
             decisions += 4096 * (number % 64 >= 12 or number % 64 % 3 == 0)
-            step = env.step((rng.random(step.masks.shape, np.float32) / 2 + step.masks).argmax(axis=1))
+            step = env.step((rng.integers(1, 1 << 16, step.masks.shape, np.uint16) * step.masks).argmax(axis=1))
         return decisions
 
     assert steps <= 3 * 64  # The fourth round has no pass.
@@ -56,10 +56,11 @@ def random_openspiel(rounds, observes):
 
 def self_play(seconds):
     interpreted = f"{NO_EXTRA}from {__name__} import random_self_play; print(random_self_play(64))"
-    return in_turns(
+    compiled = in_turns(
+        3 * seconds, self_play=lambda: random_self_play(192), openspiel_blind=lambda: random_openspiel(3000, False)
+    )
+    return compiled | in_turns(
         seconds / 2,
-        self_play=lambda: random_self_play(192),
-        openspiel_blind=lambda: random_openspiel(2000, False),
         self_play_interpreted=lambda: printed_by(TODAY, interpreted),
         openspiel_observing=lambda: random_openspiel(100, True),
     )
@@ -68,14 +69,17 @@ def self_play(seconds):
 def datasets(seconds):
     with tempfile.TemporaryDirectory() as folder:
         lab.play([], 300, 0, record=(path := Path(folder, "games.jsonl")), progress=False)
-        rows = len(dataset(path))
+        dataset(path)  # This loads the compiled engine.
 
         def by_hand():
-            for record in read_records(path):
-                for view, move in record.decisions():
-                    for count in range(3 if view.passing else 1):
-                        encode(view, move[:count] if view.passing else ())
-            return rows
+            """Like `dataset`, this ends with one array, though it has no masks, actions or returns."""
+            observations = [
+                encode(view, chosen)
+                for record in read_records(path)
+                for view, move in record.decisions()
+                for chosen in ((move[:0], move[:1], move[:2]) if view.passing else [()])
+            ]
+            return len(np.array(observations))
 
         code = f"{NO_EXTRA}from {__name__} import *; print(per_cpu_second(lambda: len(dataset({str(path)!r}))))"
         return in_turns(
@@ -87,8 +91,8 @@ def datasets(seconds):
 
 
 def memory(seconds):
-    """This function returns how much the process grows over a million steps of one table, after the first 10,000."""
-    env = SelfPlay(1, seed=0)
+    """This function returns how much the process grows over a million steps, after the first 10,000."""
+    env = SelfPlay(4, seed=0)
     step, sizes = env.reset(), []
     for steps in (10_000, 1_000_000):
         for _ in range(steps):

@@ -1,3 +1,4 @@
+import gc
 import tracemalloc
 
 import numpy as np
@@ -95,9 +96,10 @@ def test_memory_stays_flat():
     env = SelfPlay(16, Rules(target=20), 0)
     step, used = steps_of(env, 200)[-1], []
     tracemalloc.start()
-    for _ in range(2):
-        for _ in range(500):
+    for _ in range(3):
+        for _ in range(700):
             step = env.step(step.masks.argmax(axis=1))
+        gc.collect()
         used.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert used[1] - used[0] < 4000
+    assert used[2] - used[1] < 4000

@@ -18,8 +18,8 @@ from hearts_server.hosting.workspace import Workspace
 
 _log = logging.getLogger(__name__)
 _LOAD = (
-    "from hearts_arena import fast; from hearts_arena.house import Expert; from hearts_arena.engine import stepping; "
-    "stepping.load(); print('compiled:', fast.compiled)"
+    "from hearts_arena import fast; from hearts_arena.house import Expert; from hearts_arena.engine import observing; "
+    "observing.load(); print('compiled:', fast.compiled)"
 )
 _NAMES_OF_THE_ENGINE = re.compile(rb"\b(fast|Expert|Search)\b")
 _PROCESSOR = re.compile(r"^(?:model name|flags|Features|CPU part)\s*:.*", re.MULTILINE)
