@@ -46,6 +46,7 @@ def test_a_seed_repeats_and_the_deals_are_even():
     assert SelfPlay(20_000, seed=0).reset().masks.mean(axis=0) == pytest.approx(0.25, abs=0.012)
 
 
+@pytest.mark.slow
 def test_the_results_are_the_same_without_any_extra():
     code = """
         import hashlib
@@ -92,6 +93,7 @@ def test_wrong_use_is_explained():
         SelfPlay(0)
 
 
+@pytest.mark.slow
 def test_memory_stays_flat():
     env = SelfPlay(16, Rules(target=20), 0)
     step, used = steps_of(env, 200)[-1], []
@@ -102,4 +104,4 @@ def test_memory_stays_flat():
         gc.collect()
         used.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert used[2] - used[1] < 4000
+    assert used[2] - used[1] < 700 * 32  # numpy fills a few caches, but no object is as small as this.

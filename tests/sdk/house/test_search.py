@@ -132,6 +132,7 @@ def test_an_unknown_parameter_is_refused():
         Search.setup({"depth": "3"})
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_under_any_hash_seed():
     program = f"""
 import runpy

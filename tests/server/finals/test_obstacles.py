@@ -43,6 +43,7 @@ async def warned(node, text):
         "hearts_server.hosting.sandbox.bubblewrap.Sandbox.start",
     ],
 )
+@pytest.mark.slow
 async def test_finals_wait_for_a_full_disk(store, start_node, monkeypatch, step):
     failures = []
 
@@ -78,6 +79,7 @@ async def test_finals_with_no_host_say_so(store, start_node):
 
 
 @needs_sandbox
+@pytest.mark.slow
 async def test_uploads_from_before_the_deadline_enter_in_order_and_are_waited_for(store, start_node):
     ladder = await quick_ladder(store, house=(), full_speed_games=1)
     async with start_node() as node:

@@ -130,6 +130,7 @@ def test_a_static_executable_from_a_windows_archive_is_run(processes):
     until(lambda: "  static" in hearts("logs").stdout)
 
 
+@pytest.mark.slow
 def test_the_organiser_can_name_a_python_with_more_libraries(processes):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "course"], check=True)
     (packages,) = Path("course").glob("lib/*/site-packages")

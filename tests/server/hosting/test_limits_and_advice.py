@@ -113,6 +113,7 @@ def test_hosting_lists_only_the_runtimes_that_start(processes, javascript_bot, m
 
 
 @needs_sandbox
+@pytest.mark.slow
 async def test_a_refusal_names_the_rule_and_appears_in_the_log(store, start_node):
     await quick_ladder(store)
     deeds = {

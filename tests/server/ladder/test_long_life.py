@@ -28,6 +28,7 @@ def admin(tmp_path):
     return call
 
 
+@pytest.mark.slow
 async def test_a_version_rests_until_a_newer_one_needs_it_or_the_organiser_wakes_it(store, start_node, bots, admin):
     await quick_ladder(store, full_speed_games=3)
     async with start_node() as node:

@@ -54,6 +54,7 @@ async def check_every_position(page, record):
     await expect(page.locator("#sheet tfoot td")).to_have_text([number(total) for total in record.totals])
 
 
+@pytest.mark.slow
 async def test_the_ladder_updates_by_itself(store, start_node, bots, page):
     await quick_ladder(store)
     async with start_node() as node:

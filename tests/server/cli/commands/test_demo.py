@@ -22,6 +22,7 @@ def test_the_demo_ranks_steady_clearly_above_random():
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_the_demo_leaves_no_process_behind(processes, ending, tmp_path):
     if ending == signal.SIGKILL and sys.platform != "linux":
         pytest.skip("only Linux can tie a process to its parent")

@@ -60,6 +60,7 @@ def test_secrets_are_kept_private_and_a_second_server_is_refused(processes, tmp_
         assert f"port {port} is already in use" in refusal(*command, "--port", port)
 
 
+@pytest.mark.slow
 def test_a_private_redis_that_dies_is_started_again_with_its_data(processes, tmp_path):
     node = processes.serve()
     hearts("join", "ada", "--server", node.grpc)

@@ -98,6 +98,7 @@ def cpu_ticks(pid):
     return sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]))
 
 
+@pytest.mark.slow
 async def test_a_bot_that_spins_outside_its_turn_gets_no_cpu(store, start_node, bots):
     await quick_ladder(store, games_per_owner=1)
     spin = "def spin(end=time.time() + 60):\n    while time.time() < end: time.sleep(0)\n"
