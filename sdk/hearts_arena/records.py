@@ -6,7 +6,7 @@ import io
 import json
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -50,11 +50,6 @@ class SeatRecord:
 
 # A pickle of the first release lacks `params`. Before Python 3.11.4, `dataclass` replaces the class's own method.
 SeatRecord.__setstate__ = lambda seat, values: SeatRecord.__init__(seat, *values)  # type: ignore[attr-defined]
-
-
-def names_of(seats: Sequence[SeatRecord]) -> list[str]:
-    """This function returns the bots' names as people are shown them, with any parameters."""
-    return [with_params(seat.bot, seat.params) for seat in seats]
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +112,11 @@ class GameRecord:
 
     def __repr__(self) -> str:
         return f"<GameRecord {self.id}: seats={[seat.bot for seat in self.seats]}, totals={self.totals}>"
+
+
+def bots_in(record: GameRecord) -> list[str]:
+    """This function returns the bots' names as people are shown them, with any parameters."""
+    return [with_params(seat.bot, seat.params) for seat in record.seats]
 
 
 def is_own_move(record: GameRecord, seat: int, round_number: int, trick: int | None) -> bool:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hearts_arena.engine.observing import CARDS
 from hearts_arena.env.observation import OBSERVATION_SIZE, Masks, Observations
 from hearts_arena.env.tables import Integers, Tables
-from hearts_arena.records import GameRecord, RecordError, RoundRecord, is_own_move, names_of, read_records
+from hearts_arena.records import GameRecord, RecordError, RoundRecord, bots_in, is_own_move, read_records
 from hearts_arena.rules.variants import DECKS, HAND_SIZES, MAX_ROUNDS, MOON, PASS_SIZE, Rules, pass_offset
 
 _TABLES = 2048
@@ -41,7 +41,7 @@ def dataset(path: str | os.PathLike[str], *, bot: str | None = None, whole_game:
     rows, names = 0, set[str]()
     for game, record in enumerate(read_records(path)):
         rules = record.rules
-        names.update(names_of(record.seats))
+        names.update(bots_in(record))
         totals = (0,) * rules.players
         for number, played in enumerate(record.rounds):
             kind = rules, bool(pass_offset(rules, number))
@@ -72,7 +72,7 @@ def _own_actions(record: GameRecord, number: int, bot: str | None) -> list[int]:
         return [(1 << len(tricks)) - 1] * rules.players
     return [
         sum(is_own_move(record, seat, number, trick) << turn for turn, trick in enumerate(tricks) if name == bot)
-        for seat, name in enumerate(names_of(record.seats))
+        for seat, name in enumerate(bots_in(record))
     ]
 
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from hearts_arena.engine.observing import CARDS, TOTAL_DIGITS, WORD
 from hearts_arena.rules import masks
-from hearts_arena.rules.cards import HEARTS, JACK, QUEEN, Card
+from hearts_arena.rules.cards import HEARTS, JACK, QUEEN, Card, mask_of
 from hearts_arena.rules.variants import DECKS, PASS_SIZE, SWITCHES, Rules
 from hearts_arena.rules.view import View
 
@@ -105,7 +105,7 @@ def _checked_choice(view: View, chosen: Iterable[str | SupportsIndex]) -> int:
         raise ValueError("`chosen` is a part of a pass, and no pass is due in this view")
     if len(cards) > PASS_SIZE or len(set(cards) & set(view.hand)) < len(cards):
         raise ValueError(f"`chosen` must be up to three different cards of the hand, and it is {' '.join(cards):.60}")
-    return sum(masks.BITS[card] for card in cards)
+    return mask_of(cards)
 
 
 def _packed(view: View, chosen: int) -> bytes:

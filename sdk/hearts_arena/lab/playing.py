@@ -106,7 +106,7 @@ def play_games(
 
 
 def _result(label: str, identity: SeatRecord, summary: BotSummary) -> BotResult:
-    points, margin = summary.points.value, summary.points.margin
+    points, low, high = summary.points.rounded()
     return BotResult(
         bot=label,
         version=identity.version,
@@ -118,9 +118,9 @@ def _result(label: str, identity: SeatRecord, summary: BotSummary) -> BotResult:
         faults=summary.faults,
         forfeits=summary.forfeits,
         rounds=int(summary.points.rounds),
-        points_per_round=round(points, 4),
-        low=None if margin is None else round(points - margin, 4),
-        high=None if margin is None else round(points + margin, 4),
+        points_per_round=points,
+        low=low,
+        high=high,
         decisions=summary.decisions,
         seconds=round(summary.seconds, 6),
     )

@@ -2,8 +2,6 @@
 
 import os
 import warnings
-from array import array
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -17,7 +15,7 @@ from hearts_arena.local.entries import Entry, NamedBot, find_entries, listed
 from hearts_arena.local.plan import FILLER, Contestant, PlayedGame
 from hearts_arena.local.runner import GameRunner
 from hearts_arena.local.summary import BotSummary
-from hearts_arena.rating.pairs import PairCounts, pairs
+from hearts_arena.rating.pairs import PairCounter
 from hearts_arena.rules.variants import STANDARD, Rules
 
 GAMES_EACH = 500
@@ -140,28 +138,18 @@ class _Tally:
         self._sources = {entry.label: entry.source for entry in entries}
         self._players = players
         self._summaries = {label: BotSummary() for label in self._sources}
-        self._meetings = Counter[tuple[str, str]]()
-        self._scores: dict[tuple[str, str], float] = {}
+        self._pairs = PairCounter()
 
     def add(self, game: PlayedGame, labels: list[str]) -> None:
         for label in dict.fromkeys(labels):
             self._summaries[label].add(game, [seat for seat, other in enumerate(labels) if other == label])
-        for first, second, score in pairs(sorted(map(_Seat, labels, game.record.places))):
-            self._scores[first, second] = self._scores.get((first, second), 0) + score
-            self._meetings[first, second] += 1
+        self._pairs.add(list(map(_Seat, labels, game.record.places)))
 
     def standings(self) -> list[Standing]:
         """This method ranks the bots that have played. Without `house:steady`, their mean is at 1500."""
         from hearts_arena.rating.fit import RankRanges, fit  # `hearts play` does without numpy.
 
-        labels = [label for label, summary in self._summaries.items() if summary.seats]
-        position = {label: index for index, label in enumerate(labels)}
-        first, second = (array("i", [position[pair[side]] for pair in self._meetings]) for side in (0, 1))
-        meetings, scores = (
-            array("d", self._meetings.values()),
-            array("d", map(self._scores.__getitem__, self._meetings)),
-        )
-        estimates = fit(PairCounts(labels, first, second, meetings, scores), {}, FILLER, self._players)
+        labels, estimates = self._pairs.counts.versions, fit(self._pairs.counts, {}, FILLER, self._players)
         intervals = {label: (elo - margin, elo + margin) for label, (elo, margin) in estimates.items()}
         ranges, standings = RankRanges([intervals[label] for label in labels]), []
         for rank, label in enumerate(sorted(labels, key=lambda label: (-round(estimates[label].elo, 1), label)), 1):
@@ -188,9 +176,9 @@ class _Tally:
 
     def head_to_head(self, standings: Sequence[Standing]) -> list[HeadToHead]:
         """This method lists each pair that has met from both sides, in the order of the standings."""
-        found, ranks = [], {row.bot: row.rank for row in standings}
-        for (first, second), meetings in self._meetings.items():
-            share = self._scores[first, second] / meetings
-            found.append(HeadToHead(first, second, meetings, round(share, 4)))
-            found.append(HeadToHead(second, first, meetings, round(1 - share, 4)))
+        found, ranks, counts = [], {row.bot: row.rank for row in standings}, self._pairs.counts
+        for first, second, meetings, score in zip(counts.first, counts.second, counts.games, counts.score, strict=True):
+            bot, opponent, share = counts.versions[first], counts.versions[second], score / meetings
+            found.append(HeadToHead(bot, opponent, int(meetings), round(share, 4)))
+            found.append(HeadToHead(opponent, bot, int(meetings), round(1 - share, 4)))
         return sorted(found, key=lambda each: (ranks[each.bot], ranks[each.opponent]))

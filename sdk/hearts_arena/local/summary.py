@@ -49,6 +49,12 @@ class RatioEstimate:
         t = _T[freedom - 1] if freedom <= len(_T) else 1.96 + 2.6 / freedom
         return t * math.sqrt(self.spread * self.games / freedom) / self.rounds
 
+    def rounded(self) -> tuple[float, float | None, float | None]:
+        """This method returns the value and the two ends of its interval, as results give them."""
+        value, margin = self.value, self.margin
+        low, high = (None, None) if margin is None else (round(value - margin, 4), round(value + margin, 4))
+        return round(value, 4), low, high
+
 
 def own_points(game: GameRecord, seat: int, rounds: int) -> int:
     """This function sums a seat's first `rounds`. A forfeiter gets no credit for the house bot that plays on."""

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import base64
 import json
-from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from operator import attrgetter
 
 import numpy as np
 
-from hearts_arena.rating.pairs import PairCounts, pairs
+from hearts_arena.rating.pairs import PairCounter, PairCounts
 from hearts_arena.rules.variants import MOON
 from hearts_server.rating.results import START_ELO, Result, running_changes
 
@@ -65,10 +64,12 @@ class Tally:
         self.games = 0
         self.last_played = 0
         self.last_game = ""  # This is an id. A checkpoint has none, since it is stored after its games.
-        self.totals: dict[str, Totals] = {}
-        self.pairs = PairCounts([], array("i"), array("i"), array("d"), array("d"))
-        self._indexes: dict[str, int] = {}
-        self._rows: dict[int, int] = {}
+        self.totals: dict[str, Totals] = {}  # A checkpoint relies on these being in the order of `pairs.versions`.
+        self._counter = PairCounter()
+
+    @property
+    def pairs(self) -> PairCounts:
+        return self._counter.counts
 
     def add(self, result: Result) -> None:
         self.games, self.last_played, self.last_game = result.number, result.at, result.game_id
@@ -76,7 +77,7 @@ class Tally:
             return
         for version, running in dict(zip((seat.version for seat in result.seats), result.running, strict=True)).items():
             if version not in self.totals:
-                self._register(version, Totals())
+                self.totals[version] = Totals()
             totals = self.totals[version]
             totals.games += 1
             totals.running, totals.last_played = running, result.at
@@ -95,12 +96,11 @@ class Tally:
             totals.missed += seat.forfeited and not seat.decisions
             totals.decisions += seat.decisions
             totals.milliseconds += seat.milliseconds
-        for first, second, score in pairs(result.seats):
-            self._count(self._indexes[first], self._indexes[second], score)
+        self._counter.add(result.seats)
 
     def head_to_head(self, version: str) -> list[tuple[str, float, float]]:
         """This method lists each version that this one has met, how often, and this one's score in those meetings."""
-        counts, index = self.pairs, self._indexes.get(version, -1)
+        counts, index = self.pairs, self._counter.indexes.get(version, -1)
         as_first, as_second = (np.flatnonzero(np.asarray(ends) == index).tolist() for ends in counts.columns[:2])
         return [
             *((counts.versions[counts.second[row]], counts.games[row], counts.score[row]) for row in as_first),
@@ -112,9 +112,8 @@ class Tally:
 
     def copy(self) -> Tally:
         twin = Tally(self.excluded)
-        twin.games, twin.last_played, twin.pairs = self.games, self.last_played, self.pairs.copy()
+        twin.games, twin.last_played, twin._counter = self.games, self.last_played, self._counter.copy()
         twin.totals = {version: replace(totals, form=totals.form[:]) for version, totals in self.totals.items()}
-        twin._indexes, twin._rows = self._indexes.copy(), self._rows.copy()
         return twin
 
     def dump(self) -> bytes:
@@ -130,30 +129,13 @@ class Tally:
         tally = cls(frozenset(data.get("excluded", ())))
         tally.games, tally.last_played = data["games"], data["at"]
         for version, totals in data["totals"].items():
-            tally._register(version, Totals(*totals[: len(fields(Totals))]))  # A later release may keep more sums.
+            tally.totals[version] = Totals(*totals[: len(fields(Totals))])  # A later release may keep more sums.
         counts = tally.pairs
+        counts.versions.extend(tally.totals)
         for column, text in zip(counts.columns, data["pairs"], strict=True):
             column.frombytes(base64.b64decode(text))
-        tally._rows = {a << 32 | b: row for row, (a, b) in enumerate(zip(counts.first, counts.second, strict=True))}
+        tally._counter = PairCounter(counts)
         return tally
-
-    def _register(self, version: str, totals: Totals) -> None:
-        self.totals[version] = totals
-        self._indexes[version] = len(self.pairs.versions)
-        self.pairs.versions.append(version)
-
-    def _count(self, first: int, second: int, score: float) -> None:
-        if first > second:
-            first, second, score = second, first, 1 - score
-        counts = self.pairs
-        row = self._rows.setdefault(first << 32 | second, len(counts.games))
-        if row == len(counts.games):
-            counts.first.append(first)
-            counts.second.append(second)
-            counts.games.append(0)
-            counts.score.append(0)
-        counts.games[row] += 1
-        counts.score[row] += score
 
 
 class Recount:

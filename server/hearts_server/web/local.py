@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp
 
 from hearts_arena.errors import UserError
-from hearts_arena.records import GameRecord, names_of
+from hearts_arena.records import GameRecord, bots_in
 from hearts_arena.text import printable
 from hearts_server.core.errors import NotFound
 from hearts_server.core.wording import shell_words
@@ -59,7 +59,7 @@ def local_site(records: Sequence[GameRecord], source: str) -> ASGIApp:
         current = min(whole_number(request, "page", 1), pages)
         start = (current - 1) * _GAMES_PER_PAGE
         games = enumerate(records[start : start + _GAMES_PER_PAGE], start + 1)
-        return page("file.html", games=games, names_of=names_of, total=len(records), page=current, pages=pages, **frame)
+        return page("file.html", games=games, bots_in=bots_in, total=len(records), page=current, pages=pages, **frame)
 
     async def game(request: Request) -> Body:
         number = position(request)

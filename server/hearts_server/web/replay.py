@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from hearts_arena.records import GameRecord, Incident, RecordError, RoundRecord, names_of
+from hearts_arena.records import GameRecord, Incident, RecordError, RoundRecord, bots_in
 from hearts_arena.rules.legality import IllegalMove
 from hearts_arena.rules.round import Round
 from hearts_arena.rules.scoring import moon_shooter, places_of
@@ -24,7 +24,7 @@ def replay_of(record: GameRecord) -> dict[str, Any]:
         "rules": asdict(record.rules),
         "seats": [
             {"bot": printable(name), "owner": printable(seat.owner)}
-            for name, seat in zip(names_of(record.seats), record.seats, strict=True)
+            for name, seat in zip(bots_in(record), record.seats, strict=True)
         ],
         "rounds": rounds,
         "faults": [_incident(fault) for fault in record.faults],

@@ -95,6 +95,12 @@ class Decision:
         return moment_of(self.view)
 
 
+def as_flags(moment: Moment) -> tuple[int, int]:
+    """This function returns the round and the trick, as --round and --trick take them."""
+    round_number, trick = moment
+    return round_number + 1, 0 if trick is None else trick + 1
+
+
 def decisions_of(record: GameRecord, seat: int) -> list[Decision]:
     return [
         Decision(view, (move,) if isinstance(move, Card) else tuple(sorted(move)))

@@ -13,12 +13,13 @@ from hearts_arena.errors import UserError, install_command
 from hearts_arena.loading.source import HOUSE, BotSource, find_bot, split_argument
 from hearts_arena.local.plan import FILLER
 from hearts_arena.processes.cores import usable_cores
-from hearts_arena.records import GameRecord, SeatRecord, names_of
+from hearts_arena.records import GameRecord, SeatRecord, bots_in
 from hearts_arena.text import count
 from hearts_server.cli.support import options, output, recorded
 from hearts_server.cli.support.narration import faces
 from hearts_server.cli.support.output import Json, Report
 from hearts_server.core.wording import shell_words
+from hearts_server.workbench.decisions import as_flags
 from hearts_server.workbench.losses import JUDGE, Kind, SeatedGame, Totals, WorstCase, losses_in_each
 
 _MOST_NAMES = 100
@@ -92,7 +93,7 @@ def _games_of(
     by_version: dict[str, list[SeatedGame]] = {}
     others = set[str]()
     for number, record in games:
-        others.update(names_of(record.seats) if len(others) < _MOST_NAMES else ())
+        others.update(bots_in(record) if len(others) < _MOST_NAMES else ())
         for version in dict.fromkeys(seat.version for seat in record.seats if is_the_bot(seat)):
             if len(its_games := by_version.setdefault(version, [])) < most:
                 seats = [at for at, seat in enumerate(record.seats) if is_the_bot(seat) and seat.version == version]
@@ -113,15 +114,14 @@ def _games_of(
 
 def _position(worst: WorstCase) -> dict[str, int]:
     """This function returns a decision's place, as the flags of `hearts debug` take it."""
-    loss, (round_number, trick) = worst.loss, worst.loss.moment
-    return {"game": loss.game, "seat": loss.seat, "round": round_number + 1, "trick": 0 if trick is None else trick + 1}
+    loss, (round_number, trick) = worst.loss, as_flags(worst.loss.moment)
+    return {"game": loss.game, "seat": loss.seat, "round": round_number, "trick": trick}
 
 
 def _sums_json(totals: Totals) -> Json:
-    points, margin = totals.points.value, totals.points.margin
-    low, high = (None, None) if margin is None else (round(points - margin, 4), round(points + margin, 4))
+    points, low, high = totals.points.rounded()
     counts: Json = {"decisions": totals.decisions, "mistakes": totals.mistakes}
-    return counts | {"points_per_round": round(points, 4), "low": low, "high": high}
+    return counts | {"points_per_round": points, "low": low, "high": high}
 
 
 def _worst_json(worst: WorstCase | None, command: Callable[[WorstCase], str]) -> Json | None:

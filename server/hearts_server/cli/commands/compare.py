@@ -53,7 +53,7 @@ def compare(
         raise typer.BadParameter(f"one deal takes {2 * players} games, so --max-games cannot be less")
     entries = entries_of([new, old, *(against or [FILLER])], "compare")
     result = compare_entries(entries, margin, max_games, Settings.of(terms, seed, jobs, record))
-    return Report(_as_json(result, entries), [*_lines(result, new, old), *_differences(result, record)])
+    return Report(lambda: _as_json(result, entries), [*_lines(result, new, old), *_differences(result, record)])
 
 
 def _lines(result: CompareResult, new: str, old: str) -> Iterator[str]:

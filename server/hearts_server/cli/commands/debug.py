@@ -13,10 +13,10 @@ from hearts_arena.errors import UserError
 from hearts_arena.loading.source import HOUSE, BotSource
 from hearts_arena.local.faults import FaultReporter, place_in_game
 from hearts_arena.local.messages import Moment
-from hearts_arena.records import GameRecord
+from hearts_arena.records import GameRecord, bots_in
 from hearts_arena.rules.view import View
 from hearts_server.cli.support import options, output, recorded
-from hearts_server.cli.support.narration import bots_in, by_suit, distinct, faces, headline, plays
+from hearts_server.cli.support.narration import by_suit, distinct, faces, headline, plays
 from hearts_server.cli.support.output import Json, Report
 from hearts_server.cli.support.sources import entries_of
 from hearts_server.workbench.decisions import (
@@ -24,6 +24,7 @@ from hearts_server.workbench.decisions import (
     Cards,
     Decision,
     Judge,
+    as_flags,
     choices,
     decisions_of,
     position_test,
@@ -84,9 +85,7 @@ class _Assessment:
 
     @property
     def position(self) -> tuple[int, int]:
-        """This property is the round and the trick, as --round and --trick take them."""
-        round_number, trick = self.decision.moment
-        return round_number + 1, 0 if trick is None else trick + 1
+        return as_flags(self.decision.moment)
 
     @property
     def best(self) -> Cards:

@@ -14,10 +14,11 @@ import typer
 
 from hearts_arena.errors import UserError
 from hearts_arena.loading.source import BotSource
+from hearts_arena.records import bots_in
 from hearts_arena.table.table import Table, Terms
 from hearts_arena.text import count
 from hearts_server.cli.support import options, output
-from hearts_server.cli.support.narration import bots_in, result_json, result_line
+from hearts_server.cli.support.narration import result_json, result_line
 from hearts_server.cli.support.output import Report
 from hearts_server.cli.support.sources import entries_of, named_bot
 from hearts_server.cli.support.terms import with_terms

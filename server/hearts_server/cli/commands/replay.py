@@ -11,12 +11,12 @@ import typer
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
 from hearts_arena.local.faults import place_in_game
-from hearts_arena.records import GameRecord, record_to_json
+from hearts_arena.records import GameRecord, bots_in, record_to_json
 from hearts_arena.rules.round import Round
 from hearts_arena.table.table import ForfeitKind
 from hearts_arena.text import count
 from hearts_server.cli.support import options, output, recorded
-from hearts_server.cli.support.narration import Narrator, bots_in, headline, result_json, result_line
+from hearts_server.cli.support.narration import Narrator, headline, result_json, result_line
 from hearts_server.cli.support.output import Json, Report
 from hearts_server.workbench import verification
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from hearts_arena.records import GameRecord, names_of
+from hearts_arena.records import GameRecord, bots_in
 from hearts_arena.rules.cards import Card, Suit
 from hearts_arena.rules.round import Round
 from hearts_arena.rules.scoring import moon_shooter
@@ -65,10 +65,6 @@ def result_json(record: GameRecord) -> Json:
         "faults": [sum(fault.seat == seat for fault in record.faults) for seat in range(len(record.seats))],
         "forfeited": _forfeited(record),
     }
-
-
-def bots_in(record: GameRecord) -> list[str]:
-    return names_of(record.seats)
 
 
 def _forfeited(record: GameRecord) -> list[bool]:

@@ -9,7 +9,7 @@ import typer
 
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
-from hearts_arena.records import GameRecord, names_of, read_records, record_from_json
+from hearts_arena.records import GameRecord, bots_in, read_records, record_from_json
 from hearts_server.workbench.verification import Discrepancy, verify
 
 Source = Annotated[str, typer.Argument(metavar="RECORD", help="A record file, or the id of a game on a ladder.")]
@@ -61,7 +61,7 @@ def check_position(record: GameRecord, round_number: int, seat: int | None) -> N
 
 
 def seating(record: GameRecord) -> str:
-    return ", ".join(f"{number} {name}" for number, name in enumerate(names_of(record.seats)))
+    return ", ".join(f"{number} {name}" for number, name in enumerate(bots_in(record)))
 
 
 def _fetch(game_id: str, endpoint: Endpoint) -> GameRecord:
