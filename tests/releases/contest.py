@@ -59,7 +59,7 @@ def hold_contest(commands, server, folder, routes):
     with operator.serve("--advertise", f"127.0.0.1:{port}", port=port) as node:
         people = _let_people_in(organiser, node)
         _enter_bots(organiser, node, people)
-        _hold_finals(organiser)
+        _hold_finals(organiser, node, people["00101"]["token"])
         _watch(organiser, node)
         contest = Contest(organiser, port, people, routes)
         organiser.answers["the site"] = [read_site(node, contest)]
@@ -114,12 +114,13 @@ def _enter_bots(organiser, node, people):
     node.expect(uploads_have_played)
 
 
-def _hold_finals(organiser):
+def _hold_finals(organiser, node, token):
     organiser.ask("admin deadline", "now", *LADDER)
     extension = f"{datetime.now(UTC).year + 2}-01-17"
     organiser.ask("admin deadline", extension, "--zone", "Europe/Berlin", "--owner", "00104", *LADDER)
     organiser.ask("admin finals plan", "--games", 3, *LADDER)
     organiser.ask("admin finals start", "--games", 3000, "--name", "too-long", *LADDER)
+    node.expect(lambda: node.json("/api/standings?ladder=too-long", token)["games"])  # The export then has a record.
     assert organiser.ask("admin finals cancel", *LADDER)["state"] == "cancelled"
     # A bot's chart gets its first point after five games.
     organiser.ask("admin finals start", "--games", 6, *LADDER)
