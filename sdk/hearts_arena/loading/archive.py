@@ -43,6 +43,7 @@ _DAMAGE = (
     *(zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, struct.error),
     *(EOFError, ValueError, LookupError, OverflowError, RecursionError, NotImplementedError),
 )
+_ZIP_MAGIC = (b"PK\x03", b"PK\x05", b"PK\x07", b"PK00PK")
 _OTHER_FORMATS = {b"Rar!": "RAR", b"7z\xbc\xaf": "7z", b"\xfd7zXZ": "xz", b"BZh": "bzip2", b"\x28\xb5\x2f\xfd": "zstd"}
 
 _Parts = tuple[str, ...]
@@ -67,16 +68,45 @@ def unpack(archive: Path, target: Path) -> list[str]:
 
     The whole index is checked before anything is written. Every file gets the executable bit, which Windows loses.
     """
+    with _opened(archive) as (files, left_out):
+        for folder in _folders_of(files):
+            _make(target, folder, None)
+        for entry in files:
+            _make(target, entry.parts, entry)
+        return left_out
+
+
+def sizes_in(archive: Path) -> dict[str, int]:
+    """This function returns the size of each file that `unpack` would write, by its path."""
+    with _opened(archive) as (files, _):
+        return {"/".join(entry.parts): entry.size for entry in files}
+
+
+def file_in(archive: Path, name: str) -> bytes:
+    """This function reads one of the files that `sizes_in` lists."""
+    with _opened(archive) as (files, _), next(each for each in files if "/".join(each.parts) == name).open() as file:
+        content: bytes = file.read()
+        return content
+
+
+def suffix_for(head: bytes) -> str:
+    """This function tells an archive by its first 512 bytes, since people rename files. It is empty for no archive."""
+    if head.startswith(_ZIP_MAGIC):
+        return ".zip"
+    if head.startswith(b"\x1f\x8b"):
+        return ".tar.gz"
+    if head[257:265].startswith((b"ustar\0", b"ustar  \0")):
+        return ".tar"
+    return next((f".{kind.lower()}" for magic, kind in _OTHER_FORMATS.items() if head.startswith(magic)), "")
+
+
+@contextmanager
+def _opened(archive: Path) -> Iterator[tuple[list[_Entry], list[str]]]:
     try:
         if archive.stat().st_size > MAX_PACKED_BYTES:
             raise UserError(TOO_LARGE_PACKED)
         with archive.open("rb") as file, _entries(file) as entries:
-            files, left_out = _sift(entries)
-            for folder in _folders_of(files):
-                _make(target, folder, None)
-            for entry in files:
-                _make(target, entry.parts, entry)
-            return left_out
+            yield _sift(entries)
     except _DAMAGE as error:
         raise UserError(f"it is damaged or cut short ({str(error)[:200]}): make it again") from None
     except OSError as error:
@@ -138,17 +168,16 @@ class _Metered(io.RawIOBase):
 
 @contextmanager
 def _entries(file: IO[bytes]) -> Iterator[list[_Entry]]:
-    """This function lists an archive's entries. It tells the format by the content, since people rename files."""
     head = file.read(512)
     file.seek(0)
-    is_gzip = head.startswith(b"\x1f\x8b")
-    if head.startswith(b"PK"):
+    suffix = suffix_for(head)
+    if suffix == ".zip":
         metered: Any = _Metered(file, _MAX_ZIP_INDEX_BYTES, 2 * _MAX_ZIP_INDEX_BYTES)
         with zipfile.ZipFile(metered) as zipped:
             metered.in_index = False
             yield _counted(_zip_entry(zipped, info) for info in zipped.infolist())
-    elif is_gzip or head[257:262] == b"ustar":
-        stream = gzip.GzipFile(fileobj=file) if is_gzip else file
+    elif suffix in (".tar.gz", ".tar"):
+        stream = file if suffix == ".tar" else gzip.GzipFile(fileobj=file)
         metered = _Metered(stream, _MAX_TAR_HEADER_BYTES, _MAX_TAR_INDEX_BYTES)
         with tarfile.open(fileobj=metered, mode="r:", encoding="utf-8", errors="replace") as tar:
             entries = _counted(_tar_entry(tar, member) for member in tar)

@@ -86,6 +86,8 @@ class SharedTables:
     def step(self) -> None:
         """This method lets the house bots move, and only then sends prompts, so no bot is charged for their time."""
         queue, unflushed = self._queue, self._unflushed
+        if self._watching.on_step is not None:
+            self._watching.on_step()
         while True:
             if queue.singles or queue.batches:
                 queue.run(_CALLS_PER_STEP)

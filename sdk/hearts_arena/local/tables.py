@@ -16,11 +16,15 @@ GRPC_TABLES = 16
 
 @dataclass(frozen=True)
 class Watching:
-    """`Watching` says how games are followed: by a spectator each, or along a record with a bot in `focus`."""
+    """`Watching` says how games are followed: by a spectator each, or along a record with a bot in `focus`.
+
+    `on_step` is called again and again while games run, for a player whose moves come from elsewhere.
+    """
 
     spectate: Callable[[PlannedGame], Spectator] | None = None
     replayer: Replayer | None = None
     focus: Focus | None = None
+    on_step: Callable[[], None] | None = None
 
 
 @dataclass(frozen=True)

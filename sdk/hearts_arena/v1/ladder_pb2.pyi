@@ -415,7 +415,7 @@ class Standing(google.protobuf.message.Message):
     resting: builtins.bool
     """True once the version has had its games at full speed. It then plays at a trickle, and when another needs it."""
     online: builtins.bool
-    """True when the bot is connected, or is one that the server runs itself. Set only with `include_online`."""
+    """True when the bot is connected, or is one that the server can run itself. Set only with `include_online`."""
     def __init__(
         self,
         *,

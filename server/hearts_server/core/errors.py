@@ -18,12 +18,20 @@ class NotFound(UserError):
     """There is no such ladder, bot or game."""
 
 
+class GameVoid(NotFound):
+    """The game was begun, and has no result."""
+
+
 class Conflict(UserError):
     """The name is taken."""
 
 
 class OverLimit(UserError):
     """A stated limit has been reached."""
+
+
+class TooLarge(OverLimit):
+    """What was sent is larger than a stated limit."""
 
 
 class Replaced(UserError):

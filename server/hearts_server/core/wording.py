@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from hearts_arena.records import GameRecord, bots_in
 from hearts_arena.rules.variants import SWITCHES
 from hearts_arena.text import printable
 
@@ -36,6 +37,26 @@ def about(seconds: float) -> str:
     if seconds < 5400:
         return f"{seconds / 60:.0f} min"
     return f"{seconds / 3600:.1f} hours" if seconds < 3 * 86400 else f"{seconds / 86400:,.0f} days"
+
+
+def pass_direction(offset: int, players: int) -> str:
+    if 2 * offset == players:
+        return "across"
+    side = "left" if offset > 0 else "right"
+    return f"to the {side}" if abs(offset) == 1 else f"{abs(offset)} seats to the {side}"
+
+
+def seat_labels(record: GameRecord) -> list[dict[str, str]]:
+    """This function gives each seat its `bot`, its `owner`, and the shortest `label` that tells it from the others."""
+    bots, owners = list(map(printable, bots_in(record))), [printable(seat.owner) for seat in record.seats]
+    pairs = list(zip(bots, owners, strict=True))
+    labels = [
+        bot
+        if bots.count(bot) == 1
+        else f"{bot} ({owner if owner and pairs.count((bot, owner)) == 1 else f'seat {seat}'})"
+        for seat, (bot, owner) in enumerate(pairs)
+    ]
+    return [{"bot": bot, "owner": owner, "label": label} for (bot, owner), label in zip(pairs, labels, strict=True)]
 
 
 def shell_words(*words: str) -> str:

@@ -97,8 +97,8 @@ async def play_trial(
             session.fault_listener = faults = _StopAtFault(bot, source.manifest.uses_lines)
             players = [session, *[opponent] * (terms.rules.players - 1)]
             secret = secrets.token_bytes(SECRET_BYTES)
-            voided: list[Table] = []
-            table = referee.open_table(new_game_id(), terms, secret, players, lambda table: None, voided.append)
+            voided: dict[Table, str] = {}
+            table = referee.open_table(new_game_id(), terms, secret, players, lambda table: None, voided.__setitem__)
             try:
                 while not (table.over or faults.too_slow or table.seats[0].seconds > THINKING_SECONDS):
                     if not await run.step():

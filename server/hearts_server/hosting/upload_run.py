@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 
 from hearts_arena.errors import UserError
 from hearts_arena.loading.source import BotSource, from_archive
@@ -19,22 +18,13 @@ from hearts_server.ladder.bot_logs import BotLog, BotLogs
 from hearts_server.referee.hosted_session import HostedSession
 from hearts_server.referee.session import Admission, Session
 from hearts_server.store.uploads import UploadStore
+from hearts_server.system.lifetime import to_the_end
 
 MOST_GAMES_PER_RUN = 500  # A fresh start then frees what the bot has leaked.
 _STEP_SECONDS = 0.1
 _STEPS_PER_LOG = 10
 _EXCERPT_BYTES = 3000
 _OUTAGE_SECONDS = 1.0
-
-
-async def unpack(archive: Path, folder: Path, name: str, params: dict[str, str], script: str) -> BotSource:
-    """This function unpacks an upload's archive on another thread."""
-    work = asyncio.create_task(asyncio.to_thread(from_archive, archive, folder, name, params, script))
-    try:
-        return await asyncio.shield(work)
-    finally:
-        # A thread cannot be cancelled, and what it wrote after the folder's removal would stay.
-        await asyncio.gather(work, return_exceptions=True)
 
 
 class UploadRun:
@@ -156,7 +146,7 @@ class UploadLoader:
             began = time.monotonic()
             upload = await self._uploads.fetch(ladder_id, identity.version_id, archive)
             try:
-                source = await unpack(archive, folder, identity.bot, upload.params, upload.script)
+                source = await to_the_end(from_archive, archive, folder, identity.bot, upload.params, upload.script)
             except UserError as error:  # The same bytes were unpacked for its trial, so the machine is at fault.
                 raise self._pool.troubled(f"an archive was whole, and yet {error}") from None
             unpacking = time.monotonic() - began

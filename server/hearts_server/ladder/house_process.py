@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import math
 import pickle
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -31,19 +33,25 @@ _log = logging.getLogger(__name__)
 # A house bot is charged no time, so it is told the same on every ladder. This leaves `house:expert` all the time that
 # it wants when it is compiled, and a tenth of a second when it is not.
 _TIME_LEFT = 0.5
+_BURST_SECONDS = 30.0  # A process with a share of a core may save up that share of so long.
 
 
 class HouseBotProcess:
     """The process makes one decision at a time. It starts when it is first needed, and again if it has died.
 
-    `charge` is told the seconds of each decision.
+    `charge` is told the seconds of each decision. With a `core_share`, decisions wait so that they take no more than
+    that of one core.
     """
 
-    def __init__(self, name: str, tasks: Background, charge: Callable[[float], None] | None = None) -> None:
+    def __init__(
+        self, name: str, tasks: Background, charge: Callable[[float], None] | None = None, core_share: float = math.inf
+    ) -> None:
         self.is_ready = False
         self._name = name
         self._charge = charge
-        self._is_closed = False
+        self._core_share = core_share
+        self._rested_at = 0.0
+        self._closed = threading.Event()
         self._tasks = tasks
         self._thread = ThreadPoolExecutor(1)
         self._process: Child | None = None
@@ -54,13 +62,19 @@ class HouseBotProcess:
     def ask(self, seat: Seat) -> None:
         self._tasks.start(self._answer(seat))
 
+    async def advise(self, view: View, seed: int) -> Sequence[Card]:
+        """This method returns the move that the bot would make for another's seat."""
+        return (await asyncio.get_running_loop().run_in_executor(self._thread, self._think, view, view.passing, seed))[
+            0
+        ]
+
     async def wake(self) -> None:
         """This method starts the process ahead of a game, since it may have to compile its bot."""
         await asyncio.get_running_loop().run_in_executor(self._thread, self._exchange, None)
 
     def close(self) -> None:
         """This method ends the process, even while it compiles. The bot's games must have ended."""
-        self._is_closed = True
+        self._closed.set()
         if (process := self._process) is not None:
             process.kill()
         self._thread.submit(self._stop)
@@ -78,24 +92,28 @@ class HouseBotProcess:
             seat.table.answer(seat, cards, 0.0)
 
     def _decide(self, seat: Seat, view: View, passing: bool, seed: int) -> tuple[Sequence[Card], float]:
-        if not seat.is_due:
-            return (), 0.0
-        return self._exchange((view, passing, seed)) or (stand_in_move(view, passing), 0.0)
+        return self._think(view, passing, seed) if seat.is_due else ((), 0.0)
+
+    def _think(self, view: View, passing: bool, seed: int) -> tuple[Sequence[Card], float]:
+        self._closed.wait(self._rested_at - time.monotonic())
+        cards, seconds = self._exchange((view, passing, seed)) or (stand_in_move(view, passing), 0.0)
+        self._rested_at = max(self._rested_at, time.monotonic() - _BURST_SECONDS) + seconds / self._core_share
+        return cards, seconds
 
     def _exchange(self, question: tuple[View, bool, int] | None) -> tuple[Sequence[Card], float] | None:
         """This method returns the cards and the seconds that they took, or None if the process has failed."""
         try:
-            if self._process is None:
+            if self._process is None and not self._closed.is_set():
                 command = [sys.executable, "-P", "-m", __name__, self._name]
                 self._process = Child(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-            if self._is_closed:
+            if self._process is None or self._closed.is_set():
                 return None
             assert self._process.stdin is not None and self._process.stdout is not None
             pickle.dump(question, self._process.stdin)
             self._process.stdin.flush()
             answer: tuple[Sequence[Card], float] | None = pickle.load(self._process.stdout)
         except (OSError, EOFError, pickle.PickleError) as error:
-            if not self._is_closed:
+            if not self._closed.is_set():
                 _log.error("house bot failed", extra={"bot": self._name, "cause": repr(error)})
             self._stop()
             return None

@@ -54,8 +54,8 @@ class Settler:
     def settle(self, ladder: Ladder, table: Table, then: Callable[[Settlement], None]) -> None:
         self._keep(table.id, self._tasks.start(self._settle(ladder, table, then)))
 
-    def void(self, game_id: str) -> asyncio.Task[None]:
-        return self._keep(game_id, self._tasks.start(_until_stored(lambda: self._store.void(game_id))))
+    def void(self, game_id: str, reason: str = "") -> asyncio.Task[None]:
+        return self._keep(game_id, self._tasks.start(_until_stored(lambda: self._store.void(game_id, reason))))
 
     async def finish(self) -> None:
         """This method waits a few seconds at most for the games that are still to be stored."""
@@ -182,10 +182,10 @@ class RatedGames:
             self._settler.settle(ladder, table, on_rated)
             on_end(table)
 
-        def on_void(table: Table) -> None:
+        def on_void(table: Table, reason: str) -> None:
             del self._running[table]
             self._settler.counts["void"] += 1
-            self._settler.void(game_id)
+            self._settler.void(game_id, reason)
             on_end(table)
 
         secret = secrets.token_bytes(SECRET_BYTES)

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from hearts_arena.client.endpoint import TLS_SCHEME, is_loopback
 from hearts_server.cluster.membership import Cluster
@@ -44,6 +45,7 @@ from hearts_server.services.operating import Operating
 from hearts_server.services.playing import Playing
 from hearts_server.services.rights import Rights
 from hearts_server.services.rosters import Rosters
+from hearts_server.services.unrated import UnratedGames
 from hearts_server.services.uploading import Uploading
 from hearts_server.services.watching import Watching
 from hearts_server.store.database import DEFAULT_PREFIX
@@ -52,8 +54,9 @@ from hearts_server.store.store import Store, open_store
 from hearts_server.system import network
 from hearts_server.system.files import ADDRESS_FILE, ADMIN_TOKEN_FILE, write_private
 from hearts_server.system.lifetime import Background, Stop, background, run_until_stopped
-from hearts_server.system.network import Tls
-from hearts_server.web.app import site
+from hearts_server.system.network import Network, Tls
+from hearts_server.web.address import SiteAddress
+from hearts_server.web.app import Services, site
 from hearts_server.web.server import site_address, web_server
 
 _SHUTTING_DOWN = "the node is shutting down"
@@ -71,6 +74,8 @@ class NodeOptions:
     port: int = 0
     web_port: int = 0
     advertise: str | None = None
+    public_url: str = ""
+    proxies: tuple[Network, ...] = ()
     tls: Tls | None = None
     log_as_json: bool = False
     hosting: HostingOptions = field(default_factory=HostingOptions)
@@ -80,6 +85,13 @@ class NodeOptions:
         address = self.advertise or own
         return TLS_SCHEME + address.removeprefix(TLS_SCHEME) if self.tls else address
 
+    def address_in_invites(self, own: str) -> str:
+        """This method is as `public_address`, but is empty for a node on all interfaces that knows no name."""
+        if self.advertise or not network.is_wildcard(self.host):
+            return self.public_address(own)
+        host = urlsplit(self.public_url).hostname
+        return self.public_address(network.join_address(host, int(own.rpartition(":")[2]))) if host else ""
+
     @property
     def is_exposed(self) -> bool:
         """A node is exposed if tokens would cross a network in the clear."""
@@ -88,7 +100,7 @@ class NodeOptions:
     @property
     def needs_code(self) -> bool:
         """Joining needs the code wherever other machines can reach the node."""
-        return bool(self.advertise) or not is_loopback(self.host)
+        return bool(self.advertise or self.public_url) or not is_loopback(self.host)
 
 
 @dataclass(frozen=True)
@@ -128,25 +140,43 @@ class Node:
             store.nodes, self.lease, self.referee, self.ladders, self.settler, lambda: self.pool.status
         )
 
-        self.rights, self.limits = Rights(store.accounts), AddressLimits()
+        self.rights, self.limits = Rights(store.accounts), AddressLimits(options.proxies)
         self.accounts = Accounts(store.accounts, self.rights, self.limits, self.ladders, needs_code=options.needs_code)
         self.playing = Playing(store, self.rights, self.ladders, self.referee)
-        self.watching = Watching(store, self.rights, self.ladders)
+        self.watching = Watching(store, self.rights, self.ladders, self.cluster, self.pool)
+        self.bots = Bots(store, self.rights, self.ladders)
+        submissions = Submissions(store, self.pool, self.referee, self.house, self.logs)
+        self.uploading = Uploading(store, self.rights, self.ladders, self.bots, self.pool, submissions, self.scheduler)
+        self.unrated = UnratedGames(
+            self.rights,
+            self.limits,
+            self.watching,
+            self.bots,
+            self.pool,
+            self.loader,
+            self.logs,
+            self.referee.inline,
+            tasks,
+        )
         self.operating = Operating(store, self.rights, self.cluster, self.settler, self.limits, clock)
 
     def grpc_services(self, pages: str, public_address: Callable[[], str]) -> list[Service]:
         store, rights, ladders = self.store, self.rights, self.ladders
-        bots, ladder_admin = Bots(store, rights, ladders), LadderAdmin(store, rights, ladders)
-        submissions = Submissions(store, self.pool, self.referee, self.house, self.logs)
+        ladder_admin = LadderAdmin(store, rights, ladders)
         rosters, grades = Rosters(store.accounts, rights, ladders), Grades(store, rights, ladders)
         finals = FinalsAdmin(store, rights, ladders, self.cluster)
         return [
             RefereeService(self.referee, self.playing),
-            BotService(bots, Uploading(store, rights, ladders, bots, self.pool, submissions, self.scheduler)),
+            BotService(self.bots, self.uploading),
             LadderService(self.accounts, self.watching, pages),
-            ContestService(self.accounts, rosters, ladder_admin, bots, finals, grades),
+            ContestService(self.accounts, rosters, ladder_admin, self.bots, finals, grades),
             AdminService(ladder_admin, self.accounts, self.operating, pages, public_address),
         ]
+
+    def web_services(self) -> Services:
+        return Services(
+            self.accounts, self.watching, self.bots, self.uploading, self.unrated, self.operating, self.limits
+        )
 
     async def start_ladders(self) -> None:
         await add_ladder(self.store.ladders, Ladder(new_id(), DEFAULT_LADDER))
@@ -156,6 +186,7 @@ class Node:
         with suppress(UpgradeNeeded):  # The other ladders can still be served.
             await self.ladders.get(DEFAULT_LADDER)
         self._tasks.start(self.referee.run())
+        self._tasks.start(self.unrated.run())
 
     async def run_finals(self) -> None:
         with suppress(NotPossible):
@@ -165,6 +196,7 @@ class Node:
     async def stop_play(self) -> None:
         """This method leaves the cluster, voids the running games, stores the finished ones, and ends every stream."""
         self.scheduler.close()
+        self.unrated.close()
         await self.cluster.leave()
         self.ladders.stop_starting_games()
         self.referee.stop_games(_SHUTTING_DOWN)
@@ -229,8 +261,8 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         tasks.start(node.scheduler.run())
 
         cluster, advertised = node.cluster, (options.advertise or "").removeprefix(TLS_SCHEME)
-        pages = site_address(web_listener, options.tls, advertised.rpartition(":")[0].strip("[]"))
-        services = node.grpc_services(pages, lambda: cluster.address and options.public_address(address))
+        pages = options.public_url or site_address(web_listener, options.tls, advertised.rpartition(":")[0].strip("[]"))
+        services = node.grpc_services(pages, lambda: options.address_in_invites(address))
         rpc = await stack.enter_async_context(rpc_server(services, limits=node.limits))
         address = rpc.listen(options.host, options.port, options.tls)
         # A node on all interfaces cannot tell by which of them a bot could reach it.
@@ -240,7 +272,14 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         for work in (cluster.run(), node.run_finals(), rpc.report_health(lambda: cluster.is_ready)):
             tasks.start(work)
 
-        app = site(node.watching, node.accounts, node.operating, options.public_address(address))
+        reached = SiteAddress(
+            site=pages,
+            grpc=options.address_in_invites(address) or options.public_address(address),
+            is_site_fixed=bool(options.public_url),
+            is_local=not options.needs_code,
+            pin=options.tls.pin() if options.tls else "",
+        )
+        app = site(node.web_services(), reached)
         node.web = await stack.enter_async_context(web_server(app, web_listener, options.tls))
         node.grpc = TLS_SCHEME + address if options.tls else address
         stack.push_async_callback(node.stop_play)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hearts_arena.errors import UserError
 from hearts_arena.loading.python import load_bot
-from hearts_arena.loading.source import find_bot
+from hearts_arena.loading.source import find_bot, from_archive
 from hearts_arena.local.plan import Contestant
 from hearts_arena.records import SeatRecord
 from hearts_arena.table.table import Terms
@@ -16,11 +16,10 @@ from hearts_server.core.model import ANCHOR
 from hearts_server.hosting.limits import HostingOptions
 from hearts_server.hosting.pool import SandboxPool
 from hearts_server.hosting.trial import Refusal, check_program, play_trial
-from hearts_server.hosting.upload_run import unpack
 from hearts_server.hosting.workspace import open_workspace
 from hearts_server.node.upload_socket import upload_socket
 from hearts_server.referee.referee import Referee
-from hearts_server.system.lifetime import background
+from hearts_server.system.lifetime import background, to_the_end
 
 
 async def try_upload(archive: Path, name: str, params: Mapping[str, str], script: str) -> Refusal | None:
@@ -38,6 +37,6 @@ async def try_upload(archive: Path, name: str, params: Mapping[str, str], script
             except NotPossible:
                 raise UserError(f"--hosted needs a sandbox, and on this machine {pool.problem}") from None
             async with pool.scratch_space() as (_, folder):
-                source = await unpack(archive, folder, name, dict(params), script)
+                source = await to_the_end(from_archive, archive, folder, name, dict(params), script)
                 await asyncio.to_thread(check_program, source)
                 return await play_trial(pool, referee, source, SeatRecord(name, source.version), Terms(), opponent)

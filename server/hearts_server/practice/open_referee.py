@@ -148,5 +148,5 @@ class OpenLobby:
         players: list[Player] = [*sessions, *[self._filler] * (len(lineup) - len(sessions))]
         game_id = PlannedGame(secret, ()).game_id(players)
         self._referee.open_table(
-            game_id, self._terms, secret, seated(players, secret), on_over, lambda table: ending(None)
+            game_id, self._terms, secret, seated(players, secret), on_over, lambda table, reason: ending(None)
         )

@@ -61,7 +61,7 @@ class Referee:
         self.tables: dict[str, Table] = {}
         self._fallbacks: Sequence[str] = ()
         self._sessions: dict[bytes, _Sessions] = {}  # By the SHA-256 of their token.
-        self._on_void: dict[str, Callable[[Table], None]] = {}
+        self._on_void: dict[str, Callable[[Table, str], None]] = {}
         self._inline_is_awake = False
         self._closing: UserError | None = None
 
@@ -115,7 +115,7 @@ class Referee:
         secret: bytes,
         players: Sequence[Player],
         on_over: Callable[[Table], None],
-        on_void: Callable[[Table], None] = lambda table: None,
+        on_void: Callable[[Table, str], None] = lambda table, reason: None,
         spectator: Spectator | None = None,
     ) -> Table:
         def finish(table: Table) -> None:
@@ -129,11 +129,9 @@ class Referee:
     def void(self, table: Table, reason: str) -> None:
         """This method ends a running game with no result."""
         _log.info("game void", extra={"game": table.id, "cause": reason})
-        table.abandon()
         del self.tables[table.id]
-        for session in sessions_at(table).values():
-            session.conclude(table.id, events.voided(table.id, reason))
-        self._on_void.pop(table.id)(table)
+        break_off(table, reason)
+        self._on_void.pop(table.id)(table, reason)
 
     def stop_games(self, reason: str) -> None:
         """This method voids the running games, and lets no bot in from now on."""
@@ -208,6 +206,13 @@ def sessions_at(table: Table) -> dict[int, Session]:
     """This function returns the table's remote players, by seat."""
     remote = {seat.index: seat.occupant.session for seat in table.seats if isinstance(seat.occupant, RemoteSeat)}
     return {index: session for index, session in remote.items() if isinstance(session, Session)}
+
+
+def break_off(table: Table, reason: str) -> None:
+    """This function stops a game, and tells its connected bots that it is void."""
+    table.abandon()
+    for session in sessions_at(table).values():
+        session.conclude(table.id, events.voided(table.id, reason))
 
 
 def held_up(sessions: Iterable[Session]) -> set[Session]:

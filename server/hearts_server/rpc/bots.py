@@ -22,10 +22,9 @@ from hearts_server.rpc.messages import (
     page_start,
 )
 from hearts_server.services.bots import Bots, OwnedVersion
-from hearts_server.services.uploading import Accepted, Uploading
+from hearts_server.services.uploading import SILENCE_SECONDS, Accepted, Sent, Uploading
 
 _MAX_LOG_PAGE_CHARACTERS = 500_000  # A page then stays within the 4 MiB that clients take by default.
-_SILENCE_SECONDS = 120.0
 
 
 class BotService:
@@ -45,15 +44,8 @@ class BotService:
         if first is None or not first.HasField("header"):
             raise UserError("the first message of an upload must be its header")
         header, name = first.header, bot_name_from(first.header.name)
-        outcome = await self._uploading.submit(
-            caller,
-            name,
-            size=header.size,
-            script=header.script,
-            params=dict(header.params),
-            note=header.note,
-            chunks=_chunks(context),
-        )
+        sent = Sent(header.size, _chunks(context), header.note)
+        outcome = await self._uploading.submit(caller, name, sent, script=header.script, params=dict(header.params))
         if not isinstance(outcome, Accepted):
             return pb.SubmitBotResponse(refusal=outcome.reason, output=outcome.output)
         version = _version_message(outcome.version)
@@ -108,10 +100,10 @@ class BotService:
 
 async def _next_part(context: Context) -> pb.SubmitBotRequest | None:
     try:
-        async with asyncio.timeout(_SILENCE_SECONDS):
+        async with asyncio.timeout(SILENCE_SECONDS):
             request = await context.read()
     except TimeoutError:
-        raise UserError(f"no part of the upload came for {_SILENCE_SECONDS:g} s: submit it again") from None
+        raise UserError(f"no part of the upload came for {SILENCE_SECONDS:g} s: submit it again") from None
     except DecodeError:
         raise UserError("a message could not be read as a SubmitBotRequest") from None
     except grpc.aio.BaseError:
@@ -134,7 +126,7 @@ def _version_message(owned: OwnedVersion) -> pb.BotVersion:
         label=version.label,
         kind=kind_message(version.kind),
         created=version.created,
-        active=bot.active == version.id and not (bot.retired or bot.disqualified),
+        active=owned.is_active,
         disqualified=bot.disqualified,
         retired=bot.retired,
         dropped=owned.dropped,

@@ -9,7 +9,7 @@ import grpc
 
 from hearts_arena.errors import UserError
 from hearts_server.core import errors
-from hearts_server.services import Caller
+from hearts_server.services import Caller, token_in
 from hearts_server.services.limits import AddressLimits
 
 Context = grpc.aio.ServicerContext[Any, Any]
@@ -35,7 +35,12 @@ _HANDLER_KINDS: dict[tuple[bool, bool], tuple[str, Callable[..., Any]]] = {
 
 
 def caller_of(context: Context) -> Caller:
-    return Caller(token=_token_of(context), address=_address_of(context))
+    metadata = [(key, value) for key, value in context.invocation_metadata() or () if isinstance(value, str)]
+    return Caller(
+        token=token_in(next((value for key, value in metadata if key == "authorization"), "")),
+        address=_address_of(context),
+        forwarded_for=",".join(value for key, value in metadata if key == "x-forwarded-for"),
+    )
 
 
 class CallInterceptor(grpc.aio.ServerInterceptor):
@@ -52,20 +57,12 @@ class CallInterceptor(grpc.aio.ServerInterceptor):
 
         async def call(request: Any, context: Context) -> Any:
             try:
-                with self._limits.call(_address_of(context)) if self._limits else nullcontext():
+                with self._limits.call(caller_of(context)) if self._limits else nullcontext():
                     return await getattr(handler, name)(request, context)
             except UserError as error:
                 await _refuse(context, error)
 
         return make_handler(call, handler.request_deserializer, handler.response_serializer)
-
-
-def _token_of(context: Context) -> str:
-    for key, value in context.invocation_metadata() or ():
-        if key == "authorization" and isinstance(value, str):
-            scheme, _, token = value.strip().partition(" ")
-            return token.strip() if scheme.lower() == "bearer" else value.strip()
-    return ""
 
 
 def _address_of(context: Context) -> str:

@@ -11,9 +11,18 @@ from dataclasses import dataclass, field
 class Caller:
     """A caller is whoever makes a request, as the request presents them. Nothing in it has been checked yet.
 
-    `link_key` is the key from a private ladder's link, and `address` is the network address that limits count by.
+    A browser has a `session` in place of a token, and `link_key` is the key from a private ladder's link. `address` is
+    the peer's network address, and `forwarded_for` is whom it claims to call for, as a proxy does.
     """
 
     token: str = field(default="", repr=False)
     link_key: str = field(default="", repr=False)
     address: str = ""
+    forwarded_for: str = ""
+    session: str = field(default="", repr=False)
+
+
+def token_in(authorization: str) -> str:
+    """This function reads an Authorization header. It ignores other schemes than Bearer, such as a proxy's password."""
+    scheme, _, token = authorization.strip().rpartition(" ")
+    return token if scheme.strip().lower() in ("", "bearer", "token") else ""

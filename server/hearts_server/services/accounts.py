@@ -15,6 +15,7 @@ from hearts_server.ladder.ladders import Ladders
 from hearts_server.services import Caller
 from hearts_server.services.limits import AddressLimits
 from hearts_server.services.rights import Rights
+from hearts_server.store.accounts import SESSION_SECONDS as SESSION_SECONDS
 from hearts_server.store.accounts import AccountStore, Joining, OwnerChange
 
 ALIASES_PER_HOUR = 20
@@ -58,25 +59,47 @@ class Accounts:
 
     async def join(self, caller: Caller, name: str, code: str) -> tuple[Owner, str]:
         """This method makes a new owner, and returns it with its token."""
-        self._limits.count_join(caller.address)
+        self._limits.count_join(caller)
         joining = await self._store.joining()
         if not joining.is_open:
-            raise Forbidden("this server lets nobody join by themselves: ask its organiser for a `hearts login` line")
+            raise Forbidden(
+                "this server lets nobody join by themselves: ask its organiser for a link or a `hearts login` line"
+            )
         if self.needs_code and not hmac.compare_digest(folded(code[:256]).encode(), folded(joining.code).encode()):
             problem = "that join code is wrong" if code else "this server needs a join code"
-            message = f"{problem}: ask its organiser for it, and give it with --code"
-            raise self._limits.wrong_code(caller.address, message)
+            message = f"{problem}: ask its organiser for it. In a terminal, give it with --code"
+            raise self._limits.wrong_code(caller, message)
         owner, token = Owner(new_id(), checked_name(name, "an owner's name")), new_token()
         if folded(owner.name) == HOUSE_OWNER or not await self._store.add_owner(owner, token):
-            raise Conflict(f"the name {owner.name!r} is taken. If it is yours, use `hearts login NAME` or your --token")
+            raise Conflict(
+                f"the name {owner.name!r} is taken. If it is yours, open your link, or use `hearts login NAME`"
+            )
         _log.info("owner joined", extra={"owner": owner.name})
         return owner, token
 
+    async def sign_in(self, token: str) -> str:
+        """This method returns a session for a browser. The token stays as good as it was."""
+        await self._rights.identify(Caller(token))
+        return await self._store.open_session(token)
+
+    async def sign_out(self, caller: Caller) -> None:
+        await self._store.end_session(caller.session)
+
+    async def own(self, caller: Caller) -> Owner:
+        return await self._rights.require_owner(caller)
+
+    async def signed_in(self, caller: Caller) -> Owner | None:
+        """This method returns the caller's own account, if the caller has one and may use it."""
+        holder = await self._rights.recognise(caller)
+        return await self._store.owner(holder.owner) if holder and holder.owner else None
+
     async def replace_token(self, caller: Caller) -> tuple[str, str]:
         """This method returns the caller's name, which is empty for the organiser, and a token in place of the old."""
+        if caller.session:  # It does not know its token, so the store must find that by the owner.
+            await self._rights.require_owner(caller)
         holder, token = await self._rights.identify(caller), new_token()
         name = (await self._store.owner(holder.owner)).name if holder.owner else ""
-        if not await self._store.replace_token(holder, caller.token, token):
+        if not await self._store.replace_token(holder, None if caller.session else caller.token, token):
             raise Unauthenticated("that token has just been replaced or revoked")
         _log.info("token replaced", extra={"owner": name})
         return name, token

@@ -23,6 +23,7 @@ from hearts_server.services.rights import Rights
 from hearts_server.store.ladders import ArchiveMissing
 from hearts_server.store.logs import refusals_of
 from hearts_server.store.store import Store
+from hearts_server.store.uploads import FILES_GONE
 from hearts_server.store.version_details import VersionDetails
 
 _log = logging.getLogger(__name__)
@@ -48,6 +49,14 @@ class OwnedVersion:
     rating: Rating | None
     dropped: bool
     details: VersionDetails
+
+    @property
+    def is_active(self) -> bool:
+        return self.bot.active == self.version.id and not (self.bot.retired or self.bot.disqualified)
+
+    @property
+    def has_files(self) -> bool:
+        return self.version.kind is VersionKind.UPLOADED and not self.dropped
 
 
 @dataclass(frozen=True)
@@ -100,11 +109,13 @@ class Bots:
         await self._store.ladders.mark(board.ladder.id, bot.id, "retired")
         return next(each for each in await self._versions(board, owner, bot.name) if each.version.id == each.bot.active)
 
+    async def uploaded(self, caller: Caller, name: BotName, number: int) -> OwnedVersion:
+        """This method returns a version whose files the server has."""
+        return await self._uploaded(*await self._open(caller, name), name.bot, number)
+
     async def download(self, caller: Caller, name: BotName, number: int) -> Download:
         board, owner = await self._open(caller, name)
-        found = await self.version_of(board, owner, name.bot, number)
-        if found.version.kind is not VersionKind.UPLOADED:
-            raise NotFound(f"version {number} of {found.bot.name} is remote, so the server has no files of it")
+        found = await self._uploaded(board, owner, name.bot, number)
         upload = await self._store.uploads.upload(board.ladder.id, found.version.id)
         full_name = BotName(board.ladder.name, owner.name, found.bot.name)
         return Download(full_name, upload, self._store.uploads.chunks(upload))
@@ -165,6 +176,14 @@ class Bots:
         owned = await self._versions(board, owner, (await self._bot(board, owner, name)).name)
         wanted = numbered([each.version for each in owned], owned[0].bot, number)
         return next(each for each in owned if each.version is wanted)
+
+    async def _uploaded(self, board: Scoreboard, owner: Owner, name: str, number: int) -> OwnedVersion:
+        found = await self.version_of(board, owner, name, number)
+        if found.version.kind is not VersionKind.UPLOADED:
+            raise NotFound(f"version {number} of {found.bot.name} is remote, so the server has no files of it")
+        if found.dropped:
+            raise NotFound(FILES_GONE)
+        return found
 
     async def _open(self, caller: Caller, name: BotName) -> tuple[Scoreboard, Owner]:
         owner = await self._rights.acting_for(caller, name.owner)

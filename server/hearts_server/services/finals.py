@@ -10,7 +10,7 @@ from hearts_server.core.errors import NotFound, NotPossible
 from hearts_server.core.model import Bot, Finals, Ladder, Version, VersionKind
 from hearts_server.finals.plan import FinalsRequest as FinalsRequest
 from hearts_server.finals.plan import plan_finals
-from hearts_server.finals.progress import PACE_GAMES, Progress, State, failing_everywhere, obstacles
+from hearts_server.finals.progress import PACE_GAMES, Progress, State, failing_everywhere, hosts_among, obstacles
 from hearts_server.finals.runner import resume_parent
 from hearts_server.ladder.ladders import Ladders
 from hearts_server.ladder.scoreboard import Scoreboard
@@ -136,11 +136,14 @@ class FinalsAdmin:
     ) -> list[Finalist]:
         accounts, parent = await all_accounts(self._store.accounts), await self._ladders.get(ladder.parent_name)
         connected, failing = parent.queue.versions_anywhere, failing_everywhere(self._cluster.reports)
+        hosts = hosts_among(self._cluster.reports)
 
         def is_absent(version: Version) -> bool:
             if state in (State.ENDED, State.CANCELLED):
                 return False
-            return version.id not in connected if version.kind is VersionKind.REMOTE else version.id in failing
+            if version.kind is VersionKind.REMOTE:
+                return version.id not in connected
+            return version.id in failing or not hosts
 
         finalists = [
             Finalist(accounts[bot.owner], bot, version, is_absent(version), totals.get(version.id, Totals()).missed)

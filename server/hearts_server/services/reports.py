@@ -51,13 +51,14 @@ class SeatReport:
 
 @dataclass
 class GameReport:
-    """This report's fields are also those of the protocol's `RatedGame`."""
+    """This report has the fields of the protocol's `RatedGame`. A game with a barred bot `counts` for nobody."""
 
     game_id: str
     number: int
     ended_at: int
     rounds: int
     seats: list[SeatReport]
+    counts: bool
 
 
 @dataclass
@@ -107,12 +108,17 @@ class HistoryPoint:
 
 @dataclass
 class BotReport:
-    """In this report, `version` and `opponents` are of the one version that was asked for."""
+    """In this report, `version` and `opponents` are of the one version that was asked for.
+
+    A bot is `barred` if it is disqualified or its owner is banned.
+    """
 
     ladder: str
     bot: str
     owner: str
     bot_id: str
+    retired: bool
+    barred: bool
     standing: StandingReport | None
     version: VersionReport
     versions: list[VersionReport]
@@ -148,7 +154,8 @@ def game_report(result: Result, directory: Directory) -> GameReport:
             change=change,
         )
         seats.append(report)
-    return GameReport(result.game_id, result.number, result.at, result.rounds, seats)
+    counts = directory.excluded.isdisjoint(seat.version for seat in result.seats)
+    return GameReport(result.game_id, result.number, result.at, result.rounds, seats, counts)
 
 
 def version_report(version: Version, board: Scoreboard) -> VersionReport:

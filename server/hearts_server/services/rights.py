@@ -15,6 +15,7 @@ _UNKNOWN = (
     "this server does not know that token, which may have been replaced or be another server's. "
     "`hearts login NAME` goes back to an earlier login, and the organiser can send a new invite"
 )
+_SIGNED_OUT = "you have been signed out: open your invite link again, or ask the organiser for a new one"
 _ORGANISERS = "the organiser's is in the file admin-token, in the server's data folder"
 
 
@@ -33,15 +34,24 @@ class Rights:
         self._accounts = accounts
 
     async def identify(self, caller: Caller) -> TokenHolder:
-        """This method requires the token of the organiser, or of an owner who is not banned."""
-        if not caller.token:
+        """This method requires the token or the session of the organiser, or of an owner who is not banned."""
+        if not (caller.token or caller.session):
             raise Unauthenticated(f"this needs a token: {_HOW_TO_GET_ONE}, or give it with --token")
-        holder = await self._accounts.holder_of(caller.token)
+        holder = await self._accounts.holder_of(caller.token) if caller.token else None
+        # A proxy that signs people in may add a token of its own to a browser's requests.
+        holder = holder or await self._accounts.holder_of_session(caller.session)
         if holder is None:
-            raise Unauthenticated(_UNKNOWN)
+            raise Unauthenticated(_SIGNED_OUT if caller.session else _UNKNOWN)
         if holder.owner and (await self._accounts.owner(holder.owner)).banned:
             raise Forbidden(BANNED)
         return holder
+
+    async def recognise(self, caller: Caller) -> TokenHolder | None:
+        """This method is for what anyone may do. It returns None where `identify` would refuse."""
+        try:
+            return await self.identify(caller)
+        except (Unauthenticated, Forbidden):
+            return None
 
     async def require_organiser(self, caller: Caller) -> None:
         try:

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 from hearts_arena.errors import UserError
 from hearts_arena.rating.fit import Estimate
-from hearts_server.core.errors import NotFound, Unauthenticated
-from hearts_server.core.model import Bot, Directory, Ladder, VersionKind, link_keys
-from hearts_server.finals.progress import Progress
+from hearts_server.cluster.membership import Cluster
+from hearts_server.core.errors import GameVoid, NotFound, Unauthenticated
+from hearts_server.core.model import HOUSE_OWNER, Bot, Directory, Ladder, Version, VersionKind, link_keys
+from hearts_server.finals.progress import Progress, hosts_among
+from hearts_server.hosting.pool import SandboxPool
 from hearts_server.ladder.ladders import Ladders, LiveLadder
 from hearts_server.ladder.scoreboard import Scoreboard
 from hearts_server.rating.standings import Standing, Standings, rating_of
@@ -32,11 +34,18 @@ class GameList:
 
 
 class WatchedLadder:
-    """A watched ladder gives the public facts of one ladder. Only `Watching` makes one, for a caller who may see it."""
+    """A watched ladder gives the public facts of one ladder. Only `Watching` makes one, for a caller who may see it.
 
-    def __init__(self, ladder: LiveLadder, store: Store) -> None:
+    `parent` is the ladder itself unless that holds finals, which have their parent's link and its connected bots.
+    """
+
+    def __init__(
+        self, ladder: LiveLadder, parent: LiveLadder, store: Store, cluster: Cluster, pool: SandboxPool
+    ) -> None:
+        self._pool = pool
         self._ladder = ladder
-        self._queue = ladder.queue
+        self._parent = parent
+        self._cluster = cluster
         self._store = store
 
     @property
@@ -62,10 +71,32 @@ class WatchedLadder:
         """The progress is None unless the ladder holds finals."""
         return Progress(finals, self.games_rated) if (finals := self.settings.finals) else None
 
+    @property
+    def link_key(self) -> str:
+        return self._parent.settings.link_key
+
+    @property
+    def has_had_entries(self) -> bool:
+        return any(bot.owner != HOUSE_OWNER for bot in self._board.directory.bots.values())
+
+    @property
+    def can_upload_here(self) -> bool:
+        """This is true if the ladder takes uploads, and this node has a sandbox in which to try them."""
+        return self._parent.settings.takes_uploads and self._pool.is_open
+
     def online(self, rows: Sequence[Standing]) -> tuple[bool, ...]:
-        """This method says which of these bots are online. House bots and uploads always are."""
-        connected, versions = self._queue.versions_anywhere, self._board.directory.versions
-        return tuple(row.version_id in connected or versions[row.version_id].kind != VersionKind.REMOTE for row in rows)
+        """This method says which of these bots are online. An upload is while some node can run it."""
+        connected, versions = self._parent.queue.versions_anywhere, self._board.directory.versions
+        is_wanted = self.settings.takes_uploads or self.settings.finals is not None
+        runs = {VersionKind.HOUSE: True, VersionKind.UPLOADED: is_wanted and bool(hosts_among(self._cluster.reports))}
+        return tuple(runs.get(versions[row.version_id].kind, row.version_id in connected) for row in rows)
+
+    def owners_online(self) -> int:
+        """This method counts the owners, other than the house, that have a bot online."""
+        rows, bots = self.standings.rows, self._board.directory.bots
+        return len(
+            {bots[row.bot_id].owner for row, on in zip(rows, self.online(rows), strict=True) if on} - {HOUSE_OWNER}
+        )
 
     def standing_reports(self, rows: Sequence[Standing]) -> list[StandingReport]:
         return [
@@ -77,7 +108,7 @@ class WatchedLadder:
         """This method reports on a bot, and on its version with that number. 0 means the active version."""
         board, bot = self._board, await self._find_bot(bot_id)
         points = await self._store.ratings.points(self.settings.id, bot.id)
-        versions = sorted((v for v in board.directory.versions.values() if v.bot == bot.id), key=lambda v: v.number)
+        versions = self._versions_of(bot)
         wanted = reports.numbered(versions, bot, version_number or board.directory.versions[bot.active].number)
         standing = board.standings.by_bot.get(bot.id)
         return BotReport(
@@ -85,6 +116,8 @@ class WatchedLadder:
             bot=bot.name,
             owner=board.directory.owners[bot.owner].name,
             bot_id=bot.id,
+            retired=bot.retired,
+            barred=board.directory.is_barred(bot),
             standing=self.standing_reports([standing])[0] if standing else None,
             version=reports.version_report(wanted, board),
             versions=[reports.version_report(version, board) for version in reversed(versions)],
@@ -94,13 +127,19 @@ class WatchedLadder:
             ],
         )
 
-    async def games(self, count: int, within: int = 0, bot_id: str = "", losses: bool = False) -> GameList:
-        """This method lists the newest games of the ladder or of one bot, among the first `within` unless it is 0."""
+    async def games(
+        self, count: int, within: int = 0, bot_id: str = "", losses: bool = False, version_number: int = 0
+    ) -> GameList:
+        """This method lists the newest games of the ladder, a bot or a version, among the first `within` if not 0."""
+        history, whose = self._store.history, bot_id
         if bot_id:
-            await self._find_bot(bot_id)
+            bot = await self._find_bot(bot_id)
+            if version_number:
+                whose = reports.numbered(self._versions_of(bot), bot, version_number).id
+                await history.list_by_version(self.settings.id, bot.id)
         elif losses:
             raise UserError("only a bot has losses: say which bot")
-        page = await self._store.history.page(self.settings.id, min(count, MOST_GAMES_PER_PAGE), within, bot_id, losses)
+        page = await history.page(self.settings.id, min(count, MOST_GAMES_PER_PAGE), within, whose, losses)
         directory = await self.directory_with({seat.version for result in page.results for seat in result.seats})
         return GameList([reports.game_report(result, directory) for result in page.results], page.total, page.older)
 
@@ -115,6 +154,10 @@ class WatchedLadder:
             await self._board.read()
         return self._board.directory
 
+    def _versions_of(self, bot: Bot) -> list[Version]:
+        versions = self._board.directory.versions.values()
+        return sorted((version for version in versions if version.bot == bot.id), key=lambda version: version.number)
+
     async def _find_bot(self, bot_id: str) -> Bot:
         if bot_id not in self._board.directory.bots:
             await self._board.read()
@@ -126,27 +169,45 @@ class WatchedLadder:
 class Watching:
     """This service shows a public ladder to anyone, and a private one for any account's token or for its link's key."""
 
-    def __init__(self, store: Store, rights: Rights, ladders: Ladders) -> None:
+    def __init__(self, store: Store, rights: Rights, ladders: Ladders, cluster: Cluster, pool: SandboxPool) -> None:
+        self._cluster = cluster
+        self._pool = pool
         self._store = store
         self._rights = rights
         self._ladders = ladders
 
+    async def sees_all(self, caller: Caller) -> bool:
+        """This method says whether a caller sees the private ladders. Nothing else of the caller changes a report."""
+        return await self._rights.recognise(caller) is not None
+
     async def ladders(self, caller: Caller) -> list[Ladder]:
         """This method lists the ladders that the caller may see."""
         ladders = await self._store.ladders.all()
-        if caller.token and any(ladder.link_key for ladder in ladders):
-            await self._rights.identify(caller)
+        if any(ladder.link_key for ladder in ladders) and await self.sees_all(caller):
             return ladders
         keys = link_keys(ladders)
         return [ladder for ladder in ladders if _has_link(caller, keys[ladder.name])]
 
     async def ladder(self, caller: Caller, name: str) -> WatchedLadder:
         ladder = await self._ladders.get(name)
-        if not _has_link(caller, await self._link_key(ladder.settings)):
-            if not caller.token:
-                raise Unauthenticated("this ladder is private: use the link or the login that its organiser gave you")
-            await self._rights.identify(caller)
-        return WatchedLadder(ladder, self._store)
+        parent = await self._ladders.get(ladder.settings.parent_name)
+        if not (_has_link(caller, parent.settings.link_key) or await self.sees_all(caller)):
+            if caller.link_key:
+                raise Unauthenticated("this link has been replaced, or is cut short: ask the organiser for the new one")
+            if caller.token or caller.session:
+                await self._rights.identify(caller)  # It says why they are refused.
+            raise Unauthenticated("this ladder is private: use the link or the login that its organiser gave you")
+        return WatchedLadder(ladder, parent, self._store, self._cluster, self._pool)
+
+    async def current_finals(self, ladder: WatchedLadder) -> Ladder | None:
+        """This method returns the newest finals of a ladder, or of its parent, that were not cancelled."""
+        parent = ladder.settings.parent_name
+        started = {
+            each.finals.started: each
+            for each in await self._store.ladders.all()
+            if each.finals and each.finals.of == parent and not each.finals.cancelled
+        }
+        return started[max(started)] if started else None
 
     async def describe(self, caller: Caller, name: str) -> LadderReport:
         """This method reports a ladder's settings as the store has them now, and who the caller is."""
@@ -154,11 +215,13 @@ class Watching:
         holder = await self._rights.identify(caller) if caller.token else None
         owner = await self._store.accounts.owner(holder.owner) if holder and holder.owner else None
         settings = await self._store.ladders.named(ladder.settings.name) or ladder.settings
-        return LadderReport(settings, ladder.games_rated, await self._link_key(settings), owner)
+        return LadderReport(settings, ladder.games_rated, ladder.link_key, owner)
 
     async def game(self, caller: Caller, game_id: str) -> tuple[WatchedLadder, GameReport]:
         found = await self._store.history.find(game_id[:64])
         if found is None:
+            if reason := await self._store.history.why_void(game_id):
+                raise GameVoid(f"game {game_id} was void, because {reason}. It has no result, and changed no rating")
             raise NotFound(f"this server has no record of a game {game_id[:64]!r}: a game is shown once it is rated")
         ladder_id, result = found
         (name,) = [ladder.name for ladder in await self._store.ladders.all() if ladder.id == ladder_id]
@@ -174,9 +237,6 @@ class Watching:
                 f"the record of game {game_id} has been dropped, since its ladder keeps only those of its newest games"
             )
         return record
-
-    async def _link_key(self, ladder: Ladder) -> str:
-        return (await self._ladders.get(ladder.parent_name)).settings.link_key
 
 
 def _has_link(caller: Caller, link_key: str) -> bool:

@@ -1,6 +1,9 @@
-"""This module stores owners, tokens and how people may join. A token is stored only as its hash."""
+"""This module stores owners, tokens, sessions and how people may join. Secrets are stored only as hashes."""
 
 import json
+import re
+import secrets
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
@@ -10,10 +13,14 @@ from hearts_server.core.model import Ladder, Owner, Person, Role, TokenHolder, n
 from hearts_server.store import codec
 from hearts_server.store.database import Database
 
+SESSION_SECONDS = 30 * 24 * 3600
+SESSIONS_PER_TOKEN = 50
+_SESSION = re.compile(r"([0-9a-f]{64})\.([0-9a-f]{40})")  # The hash of its token, and its own secret.
+
 
 def _hashed(token: str) -> str:
     # Tokens are long and random, so a slow or salted hash would add nothing.
-    return sha256(token.encode()).hexdigest()
+    return sha256(token.encode(errors="replace")).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -70,8 +77,25 @@ class AccountStore:
         await self._db.call(self._db.redis.hset(self._db.keys.tokens, _hashed(token), await self._db.encode(holder)))
 
     async def holder_of(self, token: str) -> TokenHolder | None:
-        stored = await self._db.call(self._db.redis.hget(self._db.keys.tokens, _hashed(token)))
-        return None if stored is None else codec.decode(TokenHolder, stored)
+        return await self._holder(_hashed(token))
+
+    async def open_session(self, token: str) -> str:
+        """This method returns a new session, which stands for the token while that holds. It may end the oldest."""
+        db, secret = self._db, secrets.token_hex(20)
+        key, writes = db.keys.sessions(_hashed(token)), db.redis.pipeline(transaction=True)
+        writes.zadd(key, {_hashed(secret): time.time() + SESSION_SECONDS})
+        await db.call(writes.zremrangebyrank(key, 0, -SESSIONS_PER_TOKEN - 1).expire(key, SESSION_SECONDS).execute())
+        return f"{_hashed(token)}.{secret}"
+
+    async def holder_of_session(self, session: str) -> TokenHolder | None:
+        if (found := _SESSION.fullmatch(session)) is None:
+            return None
+        ends = await self._db.call(self._db.redis.zscore(self._db.keys.sessions(found[1]), _hashed(found[2])))
+        return await self._holder(found[1]) if ends and ends > time.time() else None
+
+    async def end_session(self, session: str) -> None:
+        if found := _SESSION.fullmatch(session):
+            await self._db.call(self._db.redis.zrem(self._db.keys.sessions(found[1]), _hashed(found[2])))
 
     async def owner(self, owner_id: str) -> Owner:
         return codec.decode(Owner, await self._db.call(self._db.redis.hget(self._db.keys.owners, owner_id)))
@@ -119,6 +143,10 @@ class AccountStore:
     async def set_join_code(self, code: str, *, only_if_none: bool = False) -> None:
         write = self._db.redis.hsetnx if only_if_none else self._db.redis.hset
         await self._db.call(write(self._db.keys.settings, "join-code", code))
+
+    async def _holder(self, digest: str) -> TokenHolder | None:
+        stored = await self._db.call(self._db.redis.hget(self._db.keys.tokens, digest))
+        return None if stored is None else codec.decode(TokenHolder, stored)
 
     async def _script_changes(self, changes: Sequence[OwnerChange]) -> list[dict[str, object]]:
         """This method puts changes in the form that save_owners.lua reads."""

@@ -34,7 +34,7 @@ _OF_THE_MOMENT = (
     *("^format$", "^leases$", "^claims$", "^holders$", "^nodes$", "^presence$", "^synced$"),
     *("^tolerant%-leases$", ":stints$", ":slots$"),
 )
-_EXPIRING = ("^voided:", "^staged:", ":ration$", ":attempts$")
+_EXPIRING = ("^voided:", "^staged:", "^sessions:", ":ration$", ":attempts$")
 _DERIVED = ("^games$",)  # From the logs of results.
 _BULKY = ("^record:", "^archive:", "^log:")
 _PIECE_BYTES = 1 << 20

@@ -1,6 +1,7 @@
 """This module stores games. Each is claimed under a node's lease, then settled or void, and later looked up."""
 
 import json
+import re
 import struct
 import zlib
 from collections.abc import Sequence
@@ -18,6 +19,10 @@ FORFEITS_TO_BENCH = 3
 FIRST_BENCH_SECONDS = 60
 LONGEST_BENCH_SECONDS = 3600
 _VOID_MEMORY_SECONDS = 3600
+_REASON_SECONDS = 30 * 24 * 3600  # A bot's log names the game for this long.
+_NO_REASON = "1"
+_NODE_LOST = "the node that ran it stopped, or lost its connection to Redis"
+_SORTED_PER_CALL = 250
 _SEATS = tuple[SeatResult, ...]
 _INDEX_ENTRY = struct.Struct(">I")  # As settle.lua packs it.
 _DROPS_PER_CALL = 1000
@@ -87,10 +92,11 @@ class GameStore:
         result = _result_from(entry_id, dict(zip(fields[::2], fields[1::2], strict=True)))
         return Settlement(result, tuple(milliseconds / 1000 for milliseconds in benched))
 
-    async def void(self, game_id: str) -> None:
-        """This method frees a game's seats. A game that has been settled stays so."""
-        keys = self._db.keys
-        await self._db.run("void", [keys.claims, keys.holders, keys.voided(game_id)], [game_id, _VOID_MEMORY_SECONDS])
+    async def void(self, game_id: str, reason: str = "") -> None:
+        """This method frees a game's seats. A settled game stays so, and one that never began has no `reason`."""
+        keys, seconds = self._db.keys, _REASON_SECONDS if reason else _VOID_MEMORY_SECONDS
+        touched = [keys.claims, keys.holders, keys.voided(game_id)]
+        await self._db.run("void", touched, [game_id, seconds, reason or _NO_REASON])
 
     async def claimed_by(self, node: str) -> set[str]:
         return {game_id.decode() for game_id in await self._db.run("claimed_by", [self._db.keys.claims], [node])}
@@ -98,7 +104,8 @@ class GameStore:
     async def reap(self) -> int:
         """This method voids the games of nodes whose leases have run out, and returns how many there were."""
         keys = self._db.keys
-        return int(await self._db.run("reap", [keys.claims, keys.holders, keys.leases], []))
+        args: list[str | int] = [keys.voided(""), _REASON_SECONDS, _NODE_LOST]
+        return int(await self._db.run("reap", [keys.claims, keys.holders, keys.leases], args))
 
     async def results(self, ladder_id: str, after: int, count: int) -> list[Result]:
         """This method returns up to `count` results from the log, starting with number `after + 1`."""
@@ -152,6 +159,20 @@ class GameHistory:
             return None
         ladder_id, _, number = where.decode().rpartition(":")
         return ladder_id, (await self._results(ladder_id, [int(number)]))[0]
+
+    async def why_void(self, game_id: str) -> str:
+        """This method says why a game with no result was void. It is empty if the store knows of no such game."""
+        if not re.fullmatch("[0-9a-f]{16}", game_id):
+            return ""
+        reason = (await self._db.call(self._db.redis.get(self._db.keys.voided(game_id))) or b"").decode()
+        return "the server could not play it to its end" if reason == _NO_REASON else reason
+
+    async def list_by_version(self, ladder_id: str, bot_id: str) -> None:
+        """This method brings the lists of a bot's versions up to date. `page` then takes a version's id for a bot's."""
+        at = self._db.keys.ladder(ladder_id)
+        keys = [at.sorted_games, at.games_of(bot_id), at.results, at.versions]
+        while await self._db.run("sort_games", keys, [bot_id, _SORTED_PER_CALL, at.games_of(""), at.losses_of("")]):
+            pass
 
     async def page(
         self, ladder_id: str, count: int, within: int = 0, bot_id: str = "", losses: bool = False

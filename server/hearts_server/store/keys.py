@@ -43,7 +43,11 @@ class Keys:
         return f"{self.prefix}record:{game_id}"  # string: the record's JSON, compressed with zlib
 
     def voided(self, game_id: str) -> str:
-        return f"{self.prefix}voided:{game_id}"  # string that expires: keeps a delayed claim from reviving the game
+        return f"{self.prefix}voided:{game_id}"  # string that expires: why, or 1. No late claim revives the game.
+
+    def sessions(self, token_digest: str) -> str:
+        # sorted set that expires: SHA-256 of the secret of each browser's session with that token, by its last second
+        return f"{self.prefix}sessions:{token_digest}"
 
     def archive(self, digest: str) -> str:
         return f"{self.prefix}archive:{digest}"  # hash: chunk number -> bytes of the upload with that SHA-256
@@ -80,10 +84,12 @@ class LadderKeys:
         self.slots = f"{at}slots"  # hash: slot not yet played -> the last game that claimed it
         self.uploads = f"{at}uploads"  # hash: version -> JSON, while its archive is kept
         self.upload_leases = f"{at}stints"  # hash: version -> JSON of the node that runs it, and when its lease ends
+        self.sorted_games = f"{at}sorted-games"  # hash: bot -> how many of its games are in its versions' lists
         self.starts = f"{at}starts"  # hash: version -> the seconds that it last took to start
 
     def games_of(self, bot_id: str) -> str:
         # string: the numbers of the bot's games in order, four bytes each, so that any page is read at once
+        # A version has such a list too, under its own id, once someone has asked for it.
         return f"{self.prefix}games:{bot_id}"
 
     def losses_of(self, bot_id: str) -> str:

@@ -14,7 +14,7 @@ from hearts_server.store.database import Database
 
 CHUNK_BYTES = 512 << 10  # Redis serves nobody else while it handles one.
 _STAGED_SECONDS = 600
-_GONE = "the server no longer has this version's files: submit them again"
+FILES_GONE = "the server no longer has this version's files: submit them again"
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class UploadStore:
     async def upload(self, ladder_id: str, version_id: str) -> Upload:
         stored = await self._db.call(self._db.redis.hget(self._db.keys.ladder(ladder_id).uploads, version_id))
         if stored is None:
-            raise NotFound(_GONE)
+            raise NotFound(FILES_GONE)
         return codec.decode(Upload, stored)
 
     async def chunks(self, upload: Upload) -> AsyncIterator[bytes]:
@@ -74,7 +74,7 @@ class UploadStore:
             digest.update(chunk)
             yield chunk
         if digest.hexdigest() != upload.digest:
-            raise NotFound(_GONE)
+            raise NotFound(FILES_GONE)
 
     async def fetch(self, ladder_id: str, version_id: str, archive: Path) -> Upload:
         """This method writes a version's archive to a file."""

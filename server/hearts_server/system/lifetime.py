@@ -5,7 +5,7 @@ import gc
 import signal
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 from hearts_arena.loop import new_loop
 
@@ -13,6 +13,7 @@ from hearts_arena.loop import new_loop
 _OBJECTS_PER_COLLECTION = 20_000
 _CANCEL_SECONDS = 1.0
 _T = TypeVar("_T")
+_Arguments = TypeVarTuple("_Arguments")
 
 
 @contextmanager
@@ -67,6 +68,18 @@ def run_until_stopped(main: Callable[[Stop], Coroutine[Any, Any, _T]]) -> _T:
         with on_interrupt(hurry):
             signal.signal(signal.SIGTERM, terminate)
             return runner.run(main(stop))
+
+
+async def to_the_end(function: Callable[[*_Arguments], _T], *arguments: *_Arguments) -> _T:
+    """This function calls another on a thread, and waits for its end even if it is cancelled.
+
+    A thread cannot be stopped, and what it wrote after the removal of its folder would stay.
+    """
+    work = asyncio.create_task(asyncio.to_thread(function, *arguments))
+    try:
+        return await asyncio.shield(work)
+    finally:
+        await asyncio.gather(work, return_exceptions=True)
 
 
 class Background:

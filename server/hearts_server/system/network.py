@@ -1,12 +1,17 @@
 """This module checks a server's ports and certificate, and says plainly what is wrong with them."""
 
 import errno
+import ipaddress
 import socket
 import ssl
+from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 
 from hearts_arena.errors import UserError
+
+Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 
 def join_address(host: str, port: int) -> str:
@@ -50,3 +55,24 @@ class Tls:
             raise UserError(f"cannot use {self.certificate} and {self.key} for TLS: {cause}") from None
         except OSError as error:
             raise UserError(f"cannot read {self.certificate} and {self.key}: {error.strerror}") from None
+
+    def pin(self) -> str:
+        """This method returns the SHA-256 by which an invite pins the certificate, or "" if this machine trusts it."""
+        trusting, blind = ssl.create_default_context(), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        trusting.check_hostname = blind.check_hostname = False
+        blind.verify_mode = ssl.CERT_NONE
+        try:
+            self._shown_to(trusting)
+        except ssl.SSLCertVerificationError:
+            return sha256(self._shown_to(blind)).hexdigest()
+        return ""
+
+    def _shown_to(self, client_context: ssl.SSLContext) -> bytes:
+        """This method shakes hands with a client in memory, and returns the certificate that the client saw."""
+        own, up, down = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.MemoryBIO(), ssl.MemoryBIO()
+        own.load_cert_chain(self.certificate, self.key)
+        client, server = client_context.wrap_bio(down, up), own.wrap_bio(up, down, server_side=True)
+        for side in (client, server) * 3:
+            with suppress(ssl.SSLWantReadError):
+                side.do_handshake()
+        return client.getpeercert(binary_form=True) or b""

@@ -1,5 +1,6 @@
-"""This module serves the routes for programs: read-only JSON, as docs/watching.md describes, and the .proto files."""
+"""This module serves what programs read: JSON, as docs/watching.md describes, the .proto files and the wheel."""
 
+import asyncio
 import io
 import zipfile
 from dataclasses import asdict
@@ -7,15 +8,19 @@ from functools import cache
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.responses import Response
 
+from hearts_arena.errors import UserError
 from hearts_arena.records import record_from_json
+from hearts_server.core.errors import NotFound
 from hearts_server.services.accounts import Accounts
-from hearts_server.services.watching import DEFAULT_GAMES_PER_PAGE, Watching
+from hearts_server.services.watching import DEFAULT_GAMES_PER_PAGE, GameList, WatchedLadder, Watching
 from hearts_server.system.installation import bundled
+from hearts_server.system.wheel import own_wheel
+from hearts_server.web.frame import Frame
 from hearts_server.web.replay import replay_of
-from hearts_server.web.requests import asked_games, asked_ladder, caller_of, grpc_address_for
-from hearts_server.web.responses import Body, as_json, record_file
-from hearts_server.web.server import whole_number
+from hearts_server.web.requests import caller_of, whole_number
+from hearts_server.web.responses import ARCHIVE, HEADERS, Body, as_download, as_json, record_file
 
 _DEFAULT_STANDINGS, _MOST_STANDINGS = 100, 1000
 _SETTINGS = (
@@ -27,23 +32,25 @@ _SETTINGS = (
 class Api:
     """Each method of this class is one route. `app.py` has their paths."""
 
-    def __init__(self, watching: Watching, accounts: Accounts, grpc_address: str) -> None:
+    def __init__(self, frame: Frame, watching: Watching, accounts: Accounts) -> None:
+        self._frame = frame
         self._watching = watching
         self._accounts = accounts
-        self._grpc_address = grpc_address
 
     async def server(self, request: Request) -> Body:
+        address, wheel = self._frame.address, await asyncio.to_thread(own_wheel)
         return as_json(
             {
-                "grpc": grpc_address_for(request, self._grpc_address, self._accounts.needs_code),
+                "grpc": address.grpc_for(request),
                 "needs_code": self._accounts.needs_code,
                 "ladders": [ladder.name for ladder in await self._watching.ladders(caller_of(request))],
                 "protos": [f"/proto/{path}" for path in proto_files()],
+                "install": f"{address.site_for(request)}/install/{wheel.name}",
             }
         )
 
     async def ladder(self, request: Request) -> Body:
-        ladder = (await asked_ladder(request, self._watching)).settings
+        ladder = (await self._frame.ladder(request)).settings
         settings = {name: getattr(ladder, name) for name in _SETTINGS} | {
             "house_bots": ladder.house,
             "deadline": ladder.deadline and {"at": ladder.deadline.at, "time_zone": ladder.deadline.zone},
@@ -52,7 +59,7 @@ class Api:
         return as_json({"ladder": ladder.name, **asdict(ladder.terms), **settings})
 
     async def standings(self, request: Request) -> Body:
-        ladder = await asked_ladder(request, self._watching)
+        ladder = await self._frame.ladder(request)
         standings, start = ladder.standings, whole_number(request, "page_token", 0)
         end = start + min(whole_number(request, "page_size", _DEFAULT_STANDINGS), _MOST_STANDINGS)
         return as_json(
@@ -65,11 +72,11 @@ class Api:
         )
 
     async def bot(self, request: Request) -> Body:
-        ladder = await asked_ladder(request, self._watching)
+        ladder = await self._frame.ladder(request)
         return as_json(await ladder.bot(request.path_params["bot"], whole_number(request, "version", 0)))
 
     async def games(self, request: Request) -> Body:
-        ladder = await asked_ladder(request, self._watching)
+        ladder = await self._frame.ladder(request)
         page = await asked_games(request, ladder, whole_number(request, "page_size", DEFAULT_GAMES_PER_PAGE))
         name, token = ladder.settings.name, str(page.older or "")
         return as_json({"ladder": name, "total": page.total, "games": page.games, "next_page_token": token})
@@ -83,6 +90,22 @@ class Api:
     async def record(self, request: Request) -> Body:
         record = await self._watching.record(caller_of(request), request.path_params["game"])
         return record_file(record_from_json(record))
+
+
+async def asked_games(request: Request, ladder: WatchedLadder, count: int) -> GameList:
+    """This function lists the ladder's games, or only those of the bot in the path if there is one."""
+    only = request.query_params.get("only", "")
+    if only not in ("", "losses"):
+        raise UserError(f"only can be losses, and nothing else such as {only[:20]!r}")
+    within, bot_id = whole_number(request, "page_token", 0), request.path_params.get("bot", "")
+    return await ladder.games(count, within, bot_id, bool(only), whole_number(request, "version", 0))
+
+
+async def wheel_file(request: Request) -> Response:
+    wheel = await asyncio.to_thread(own_wheel)
+    if request.path_params["name"] != wheel.name:
+        raise NotFound("this server runs another version now: its page How to enter has the new `pip install` line")
+    return Response(wheel.content, headers=HEADERS | as_download(wheel.name), media_type=ARCHIVE)
 
 
 @cache
@@ -108,4 +131,4 @@ def _archive() -> Body:
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for path, content in proto_files().items():
             archive.writestr(path, content)
-    return Body(buffer.getvalue(), "application/zip", "hearts-arena-proto.zip")
+    return Body(buffer.getvalue(), ARCHIVE, "hearts-arena-proto.zip")

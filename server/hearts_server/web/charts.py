@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from hearts_server.core.model import ANCHOR, HOUSE_OWNER
 from hearts_server.services.reports import BotReport, HistoryPoint, StandingReport
 
-_LABEL_GAP = 5.0
+_LABEL_GAP, _NARROW_LABEL_GAP = 5.0, 14.0
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,12 @@ class Scale:
 
 @dataclass(frozen=True)
 class Segment:
-    """A segment is the part of a chart that one version played. `label` is empty where one would not fit."""
+    """A segment is the part of a chart that one version played. Its `label` is shown only where there is room."""
 
     start: float
     label: str
+    has_room: bool
+    has_room_on_phone: bool
     line: str
     band: str
 
@@ -93,13 +95,26 @@ def rating_chart(bot: BotReport) -> RatingChart | None:
     for run, later in pairwise(runs):  # A version's last rating holds until the next one's first.
         run.append(replace(run[-1], games=later[0].games))
     starts = [games(run[0].games) for run in runs]
+    wide, narrow = _spaced(starts, _LABEL_GAP), _spaced(starts, _NARROW_LABEL_GAP)
     segments = [
         Segment(
             start,
-            f"v{run[0].version_number}" if end - start >= _LABEL_GAP else "",
+            f"v{run[0].version_number}",
+            index in wide,
+            index in narrow,
             path(run, "elo"),
             f"{path(run, 'high')} {path(reversed(run), 'low')}",
         )
-        for run, (start, end) in zip(runs, pairwise([*starts, math.inf]), strict=True)
+        for index, (run, start) in enumerate(zip(runs, starts, strict=True))
     ]
     return RatingChart(games, elo, segments, points[-1])
+
+
+def _spaced(positions: Sequence[float], gap: float) -> set[int]:
+    """This function returns the indices of positions that are at least `gap` apart, with the last among them."""
+    picked, limit = set(), math.inf
+    for index in reversed(range(len(positions))):
+        if positions[index] <= limit:
+            picked.add(index)
+            limit = positions[index] - gap
+    return picked

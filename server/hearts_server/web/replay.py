@@ -1,14 +1,36 @@
 """This module turns a record into what the viewer shows. Records can come from anyone, so each is played through."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from hearts_arena.loading.source import HOUSE, HOUSE_VERSIONS
 from hearts_arena.records import GameRecord, Incident, RecordError, RoundRecord, bots_in
 from hearts_arena.rules.legality import IllegalMove
 from hearts_arena.rules.round import Round
 from hearts_arena.rules.scoring import moon_shooter, places_of
 from hearts_arena.rules.variants import MAX_ROUNDS, Rules, pass_offset
 from hearts_arena.text import printable
+from hearts_server.core.model import ANCHOR
+from hearts_server.core.person import incident_json, trick_json
+from hearts_server.core.wording import seat_labels
+
+
+def viewer_values(
+    record: GameRecord, source: str, flags: str = "", bots: Mapping[int, str] | None = None, start: str = ""
+) -> dict[str, Any]:
+    """This function returns all that viewer.js reads. `start` is the position to open at, as a link has it.
+
+    Its `hearts debug` command reads `source`, and has `flags`. It asks the bot that `bots` has for a seat, or else a
+    house bot, which every machine has. All three are quoted for the shell.
+    """
+    house = {HOUSE + name for name in HOUSE_VERSIONS}
+    asked = {number: seat.bot if seat.bot in house else ANCHOR for number, seat in enumerate(record.seats)}
+    return {
+        "replay": replay_of(record) | {"seats": seat_labels(record)},
+        "command": {"bots": list((asked | dict(bots or {})).values()), "source": source, "flags": flags},
+        "start": start,
+    }
 
 
 def replay_of(record: GameRecord) -> dict[str, Any]:
@@ -67,20 +89,11 @@ def _round(played: RoundRecord, rules: Rules, number: int) -> dict[str, Any]:
         "dealt": played.dealt,
         "passed": played.passed,
         "pass_offset": pass_offset(rules, number),
-        "tricks": [
-            {"leader": trick.leader, "cards": tuple(trick), "winner": trick.winner, "points": trick.points}
-            for trick in tricks
-        ],
+        "tricks": list(map(trick_json, tricks)),
         "points": played.points,
         "moon": moon_shooter(tricks),
     }
 
 
 def _incident(incident: Incident) -> dict[str, Any]:
-    return {
-        "seat": incident.seat,
-        "round": incident.round + 1,
-        "trick": 0 if incident.trick is None else incident.trick + 1,
-        "kind": printable(incident.kind),
-        "detail": printable(incident.detail),
-    }
+    return incident_json(incident) | {"detail": printable(incident.detail)}

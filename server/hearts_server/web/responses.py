@@ -5,31 +5,36 @@ import json
 import re
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache, cached_property
 from hashlib import sha256
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 from starlette.requests import Request
 from starlette.responses import Response
 
 from hearts_arena.records import GameRecord, record_to_json
-from hearts_arena.text import count, printable
+from hearts_arena.text import count, printable, sentence
 from hearts_server.core.wording import clock_in_words, moment_in, rules_in_words
 
 _MINUS = "\N{MINUS SIGN}"
-_HEADERS = {
+HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+        "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "no-referrer",
+    # No path or query is ever sent. With no-referrer, a form would not say its Origin either.
+    "Referrer-Policy": "strict-origin",
     "Cache-Control": "private, no-cache",
     "Vary": "Accept-Encoding",
 }
+PRIVATE_HEADERS = HEADERS | {"Cache-Control": "no-store"}
+ARCHIVE = "application/zip"
 _WORTH_COMPRESSING = 1000
 
 
@@ -69,23 +74,60 @@ def clock(chosen: Mapping[str, float] | None) -> str:
     return clock_in_words(**chosen) if chosen else "None"
 
 
+def is_past(seconds: float) -> bool:
+    return seconds <= time.time()
+
+
 def deadline(chosen: Mapping[str, Any]) -> str:
-    return moment_in(chosen["at"], chosen["zone"]) + (", which has passed" if chosen["at"] <= time.time() else "")
+    return moment_in(chosen["at"], chosen["zone"]) + (", which has passed" if is_past(chosen["at"]) else "")
+
+
+def prose(message: str) -> Markup:
+    """This function writes one of the server's messages as a sentence, with its `commands` set as code."""
+    text = sentence(printable(message[:1].upper() + message[1:], keep="\n"))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def lines(text: str) -> str:
+    return printable(text, keep="\n\t")
 
 
 _FILTERS: dict[str, Callable[..., str]] = {
     each.__name__: each
-    for each in (number, elo, signed, percent, count, ordinal, duration, moment, rules, clock, deadline, printable)
+    for each in (
+        number,
+        elo,
+        signed,
+        percent,
+        count,
+        ordinal,
+        duration,
+        moment,
+        rules,
+        clock,
+        deadline,
+        printable,
+        prose,
+        lines,
+    )
 }
 
 
 @dataclass(frozen=True)
 class Body:
-    """A body is compressed and hashed once, however many it is sent to. With a `filename` it is a download."""
+    """A body is compressed and hashed once, however many it is sent to. With a `filename` it is a download.
+
+    No browser stores one that `is_private`.
+    """
 
     content: bytes
     media_type: str
     filename: str = ""
+    status: int = 200
+    is_private: bool = False
+
+    def private(self, status: int = 200) -> "Body":
+        return replace(self, status=status, is_private=True)
 
     @cached_property
     def _tag(self) -> str:
@@ -95,15 +137,29 @@ class Body:
     def _compressed(self) -> bytes:
         return gzip.compress(self.content, compresslevel=3)
 
-    def response(self, request: Request, status: int = 200) -> Response:
-        headers = {**_HEADERS, "ETag": self._tag}
-        if status == 200 and request.headers.get("if-none-match") == self._tag:
+    def response(self, request: Request) -> Response:
+        headers, status = dict(PRIVATE_HEADERS) if self.is_private else {**HEADERS, "ETag": self._tag}, self.status
+        if status == 200 and not self.is_private and request.headers.get("if-none-match") == self._tag:
             return Response(status_code=304, headers=headers)
         if self.filename:
-            headers["Content-Disposition"] = f'attachment; filename="{self.filename}"'
-        if len(self.content) > _WORTH_COMPRESSING and "gzip" in request.headers.get("accept-encoding", ""):
+            headers |= as_download(self.filename)
+        if (
+            len(self.content) > _WORTH_COMPRESSING
+            and self.media_type != ARCHIVE
+            and "gzip" in request.headers.get("accept-encoding", "")
+        ):
             return Response(self._compressed, status, {**headers, "Content-Encoding": "gzip"}, self.media_type)
         return Response(self.content, status, headers, self.media_type)
+
+
+def as_download(filename: str) -> dict[str, str]:
+    if (quoted := quote(filename, safe="+")) == filename:
+        return {"Content-Disposition": f'attachment; filename="{filename}"'}
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quoted}"}
+
+
+def redirect(address: str) -> Response:
+    return Response(status_code=303, headers=PRIVATE_HEADERS | {"Location": address})
 
 
 def page(template: str, **values: Any) -> Body:
@@ -115,9 +171,12 @@ def as_json(value: object) -> Body:
     return Body(json.dumps(value, separators=(",", ":"), default=vars).encode(), "application/json")
 
 
+def record_name(record: GameRecord) -> str:
+    return f"{record.id if re.fullmatch('[0-9A-Za-z]{1,64}', record.id) else 'game'}.jsonl"
+
+
 def record_file(record: GameRecord) -> Body:
-    name = record.id if re.fullmatch("[0-9A-Za-z]{1,64}", record.id) else "game"
-    return Body(f"{record_to_json(record)}\n".encode(), "application/jsonl", f"{name}.jsonl")
+    return Body(f"{record_to_json(record)}\n".encode(), "application/jsonl", record_name(record))
 
 
 @cache
@@ -131,4 +190,5 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(_FILTERS)
+    templates.tests["past"] = is_past
     return templates

@@ -10,63 +10,84 @@ from importlib.resources import files
 import uvicorn
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from hearts_arena.errors import UserError
-from hearts_server.core.errors import Forbidden, NotFound, Unauthenticated, Unavailable, UpgradeNeeded
+from hearts_server.core import errors
 from hearts_server.system import network
 from hearts_server.system.network import Tls
+from hearts_server.web.address import SiteAddress
+from hearts_server.web.requests import caller_of
 from hearts_server.web.responses import Body, as_json, page
 
-Handler = Callable[[Request], Awaitable[Body]]
+Handler = Callable[[Request], Awaitable[Body | Response]]
 
 # Not left to `mimetypes`, which on Windows asks the registry and may call a script plain text.
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
-_TITLES = {403: "Private", 404: "Not found", 503: "Back in a moment"}
+_TITLES = {
+    403: "Not open to you",
+    404: "Not found",
+    410: "This game was void",
+    429: "Too busy",
+    503: "Back in a moment",
+}
+_STATUSES: dict[type[UserError], int] = {
+    errors.Unauthenticated: 403,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.NotPossible: 409,
+    errors.TooLarge: 413,
+    errors.OverLimit: 429,
+    errors.Unavailable: 503,
+}
 
 
-def application(handlers: Mapping[str, Handler], **frame: object) -> Starlette:
-    """This function serves each handler at its path, read-only. `frame` has what base.html needs to show an error."""
+def application(
+    handlers: Mapping[str, Handler], address: SiteAddress, frame: Callable[[Request], Awaitable[Mapping[str, object]]]
+) -> Starlette:
+    """This function serves each handler at its path, for GET unless that starts with "POST ".
 
-    def refusal(request: Request, error: Exception) -> Response:
-        status, message = _explained(error)
-        if request.url.path.startswith("/api/"):
-            return as_json({"error": message}).response(request, status)
-        title = _TITLES.get(status, "That cannot be shown")
-        return page("error.html", title=title, message=message, **frame).response(request, status)
+    No POST from another site reaches its handler. `frame` returns what base.html needs to show an error.
+    """
 
-    routes = [_route(path, handler) for path, handler in {**handlers, "/static/{name}": _static}.items()]
-    return Starlette(routes=routes, exception_handlers={UserError: refusal, HTTPException: refusal})
+    async def refusal(request: Request, error: Exception) -> Response:
+        status, message = explained(error)
+        if request.url.path.startswith("/api/") or request.headers.get("accept") == "application/json":
+            return as_json({"error": message}).private(status).response(request)
+        status = 410 if isinstance(error, errors.GameVoid) else status
+        title, may_sign_in = _TITLES.get(status, "That cannot be done"), isinstance(error, errors.Unauthenticated)
+        shown = page("error.html", title=title, message=message, may_sign_in=may_sign_in, **await frame(request))
+        return shown.private(status).response(request)
+
+    def route(name: str, handler: Handler) -> Route:
+        method, _, path = name.rpartition(" ")
+
+        async def endpoint(request: Request) -> Response:
+            if method:
+                address.require_own_origin(request, has_session=bool(caller_of(request).session))
+            answer = await handler(request)
+            return answer.response(request) if isinstance(answer, Body) else answer
+
+        return Route(path, endpoint, methods=[method or "GET"])
+
+    routes = [route(name, handler) for name, handler in {**handlers, "/static/{name}": _static}.items()]
+    return Starlette(
+        routes=routes, exception_handlers=dict.fromkeys((UserError, HTTPException, ClientDisconnect), refusal)
+    )
 
 
-def whole_number(request: Request, name: str, default: int, least: int = 1) -> int:
-    text = request.query_params.get(name, "")
-    if not text:
-        return default
-    if not (text.isascii() and text.isdigit() and len(text) < 16 and int(text) >= least):
-        raise UserError(f"{name} must be a whole number from {least}, and {text[:20]!r} is not")
-    return int(text)
-
-
-def _route(path: str, handler: Handler) -> Route:
-    async def endpoint(request: Request) -> Response:
-        return (await handler(request)).response(request)
-
-    return Route(path, endpoint)
-
-
-def _explained(error: Exception) -> tuple[int, str]:
+def explained(error: Exception) -> tuple[int, str]:
+    """This function returns the status of a refusal, and what a visitor is told."""
     if isinstance(error, HTTPException):
         return error.status_code, "there is nothing at this address" if error.status_code == 404 else error.detail
-    if isinstance(error, Unavailable) and not isinstance(error, UpgradeNeeded):
+    if isinstance(error, errors.StoreUnavailable):
         # Its own message gives Redis's address, which is no visitor's business.
         return 503, "the server cannot reach its data just now: try again shortly"
-    if isinstance(error, Unauthenticated | Forbidden):
-        return 403, str(error)
-    return 404 if isinstance(error, NotFound) else 400, str(error)
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400), str(error)
 
 
 async def _static(request: Request) -> Body:
@@ -104,7 +125,7 @@ async def web_server(app: ASGIApp, listener: socket.socket, tls: Tls | None = No
         log_config=None,
         log_level="error",
         lifespan="off",
-        proxy_headers=False,  # A caller could otherwise claim any address, and so any number of shares of the site.
+        proxy_headers=False,  # `AddressLimits` decides whom to believe, for gRPC and the site alike.
         ws="none",
         timeout_graceful_shutdown=1,
         ssl_certfile=tls.certificate if tls else None,

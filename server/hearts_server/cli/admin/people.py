@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
+from urllib.parse import urlsplit
 
 import typer
 
-from hearts_arena.client.endpoint import Endpoint
+from hearts_arena.client.endpoint import TLS_SCHEME, Endpoint, is_loopback
 from hearts_arena.errors import UserError
 from hearts_arena.text import count, printable
 from hearts_arena.v1 import admin_pb2, contest_pb2, ladder_pb2
@@ -21,10 +22,11 @@ from hearts_arena.v1 import contest_pb2 as pb
 from hearts_server.cli.admin.organiser import with_organiser
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.bots import bot_name
-from hearts_server.cli.support.logins import Invite, trust_for
+from hearts_server.cli.support.logins import trust_for
 from hearts_server.cli.support.output import Json, Report
 from hearts_server.cli.support.remote import Remote, as_json, dial
 from hearts_server.cli.support.spreadsheet import as_csv
+from hearts_server.core.invite import Invite
 from hearts_server.core.model import DEFAULT_LADDER
 from hearts_server.system.files import new_private_file
 
@@ -36,7 +38,14 @@ _Owner = Annotated[
     str, typer.Argument(metavar="OWNER", callback=options.as_text, help="A name, alias, student id or e-mail address.")
 ]
 _Undo = Annotated[bool, typer.Option("--undo", help="Lift it, which brings the games back.")]
-_COLUMNS = ("name", "student_id", "email", "login", "token")
+_COLUMNS = ("name", "student_id", "email", "login", "token", "link")
+
+
+class Invitation(NamedTuple):
+    """An `Invitation` is one invite, as the word for `hearts login` and as the link for a browser."""
+
+    invite: str
+    link: str
 
 
 def who(account: contest_pb2.Account) -> str:
@@ -45,10 +54,10 @@ def who(account: contest_pb2.Account) -> str:
     return f"{account.owner} ({key})" if key else account.owner
 
 
-def inviter(remote: Remote, ladder: str, address: str | None) -> Callable[[str], str]:
+def inviter(remote: Remote, ladder: str, address: str | None) -> Callable[[str], Invitation]:
     """This function returns one that makes an invite of a token. What can fail does so now, before a token is spent."""
     own = remote.endpoint
-    name = remote.call(remote.ladder.GetLadder, ladder_pb2.GetLadderRequest(ladder=ladder)).ladder.name
+    found = remote.call(remote.ladder.GetLadder, ladder_pb2.GetLadderRequest(ladder=ladder)).ladder
     address = address or remote.call(remote.admin.GetStatus, admin_pb2.GetStatusRequest()).address
     address = address or ("" if own.is_local else own.server)
     if not address:
@@ -62,7 +71,21 @@ def inviter(remote: Remote, ladder: str, address: str | None) -> Callable[[str],
         output.note(
             f"Note: the invites dial {dialled.server}, which works only on this machine. See `hearts serve --host`."
         )
-    return lambda token: str(Invite(dialled.server, token, name, trust))
+    site = _site_for(found.link, dialled)
+
+    def invite_for(token: str) -> Invitation:
+        invite = Invite(dialled.server, token, found.name, trust)
+        return Invitation(str(invite), invite.link(site))
+
+    return invite_for
+
+
+def _site_for(ladder_link: str, dialled: Endpoint) -> str:
+    """This function returns the site's address. A node that knows no public name has the one that people dial."""
+    page = urlsplit(ladder_link)
+    if is_loopback(page.hostname or "") and not dialled.is_local:
+        return f"{page.scheme}://{dialled.server.removeprefix(TLS_SCHEME).rpartition(':')[0]}:{page.port}"
+    return f"{page.scheme}://{page.netloc}"
 
 
 @with_organiser
@@ -114,12 +137,13 @@ def token(endpoint: Endpoint, owner: _Owner, ladder: options.Ladder = "", addres
     with dial(endpoint) as remote:
         invite_for = inviter(remote, ladder, address)
         issued = remote.call(remote.admin.IssueToken, admin_pb2.IssueTokenRequest(owner=owner))
-    invite = invite_for(issued.token)
+    invite, link = invite_for(issued.token)
     lines = [
         f"The new token of {issued.owner}: {issued.token}",
         f"Send this line, for the ladder {ladder or DEFAULT_LADDER}: hearts login {invite}",
+        f"Or this link, which signs them in with a browser: {link}",
     ]
-    return Report({"owner": issued.owner, "token": issued.token, "invite": invite}, lines)
+    return Report({"owner": issued.owner, "token": issued.token, "invite": invite, "link": link}, lines)
 
 
 @with_organiser
@@ -234,13 +258,14 @@ class _Loaded:
     """A `_Loaded` is the server's answer to a roster, the invite for each new token, and the file that holds them."""
 
     response: pb.LoadRosterResponse
-    invites: dict[str, str]
+    invites: dict[str, Invitation]
     path: Path | None
 
     def as_json(self) -> Json:
         owners = [
             as_json(each.account)
-            | {"added": each.added, "token": each.token or None, "invite": self.invites.get(each.token)}
+            | {"added": each.added, "token": each.token or None}
+            | (self.invites[each.token]._asdict() if each.token else dict.fromkeys(Invitation._fields))
             for each in self.response.enrolments
         ]
         return {"ladder": self.response.ladder, "owners": owners}
@@ -248,9 +273,14 @@ class _Loaded:
     def as_csv(self) -> bytes:
         rows = [
             as_json(each.account)
-            | {"name": each.account.owner, "login": f"hearts login {self.invites[each.token]}", "token": each.token}
+            | {
+                "name": each.account.owner,
+                "login": f"hearts login {made.invite}",
+                "token": each.token,
+                "link": made.link,
+            }
             for each in self.response.enrolments
-            if each.token
+            if (made := self.invites.get(each.token))
         ]
         return as_csv(_COLUMNS, rows)
 
@@ -263,7 +293,7 @@ class _Loaded:
         people = f"{len(everyone):,} {'person' if len(everyone) == 1 else 'people'}"
         yield f"Read {people} for the ladder {ladder}: {added:,} new, and {len(corrected):,} corrected."
         if self.invites:
-            yield f"Wrote {count(len(self.invites), 'invite')} to {self.path}. Send each person their own login line."
+            yield f"Wrote {count(len(self.invites), 'invite')} to {self.path}. Send each person their own link."
         if new_tokens:
             yield "Any earlier invites of theirs no longer work."
         elif known := len(everyone) - len(self.invites):

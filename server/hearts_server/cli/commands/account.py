@@ -10,11 +10,12 @@ from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
 from hearts_arena.text import checked_name, printable
 from hearts_arena.v1 import ladder_pb2 as pb
+from hearts_arena.v1.bots_pb2 import GetHostingRequest
 from hearts_server.cli.support import logins, options, output
 from hearts_server.cli.support.ladder_settings import ladder_lines
-from hearts_server.cli.support.logins import Invite
 from hearts_server.cli.support.output import Report
 from hearts_server.cli.support.remote import as_json, dial
+from hearts_server.core.invite import Invite
 
 
 @options.with_output
@@ -33,11 +34,19 @@ def login(
         yield f"You are logged in to {endpoint.server} as {found.owner}.\n"
         yield from ladder_lines(found.ladder, in_full=False)
         if words:
-            yield f"\nNext: hearts {'submit' if found.ladder.takes_uploads else 'connect'} BOT"
+            yield _next_step(endpoint, found.ladder)
         else:
             yield from _other_logins(found.owner)
 
     return Report({"owner": found.owner, "server": endpoint.server, "ladder": as_json(found.ladder)}, lines)
+
+
+def _next_step(endpoint: Endpoint, ladder: pb.Ladder) -> str:
+    with dial(endpoint) as remote:
+        problem = remote.call(remote.bots.GetHosting, GetHostingRequest(ladder=ladder.name)).problem
+    if problem and not ladder.takes_remote:
+        return f"\nNo bot can enter just now: {problem}."
+    return f"\nNext: hearts {'connect' if problem else 'submit'} BOT"
 
 
 def _logins_meant(words: list[str] | None) -> list[tuple[Endpoint, str]]:
@@ -55,7 +64,7 @@ def _logins_meant(words: list[str] | None) -> list[tuple[Endpoint, str]]:
     if saved := logins.of_owner(text):
         return [(each, logins.ladder_of(each)) for each in saved]
     invite = Invite.read(text)
-    return [(invite.endpoint(), invite.ladder)]
+    return [(logins.endpoint_of(invite), invite.ladder)]
 
 
 def _first_accepted(choices: list[tuple[Endpoint, str]]) -> tuple[Endpoint, pb.GetLadderResponse]:

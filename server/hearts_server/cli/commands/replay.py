@@ -25,18 +25,21 @@ from hearts_server.workbench import verification
 @options.with_output
 def replay(
     endpoint: Endpoint,
+    context: typer.Context,
     source: recorded.Source,
     game: recorded.Choice = None,
     round_number: Annotated[int, typer.Option("--round", metavar="R", min=1, help="Start at this round.")] = 1,
     seat: Annotated[int | None, typer.Option(metavar="S", min=0, help="Show only what this seat knew.")] = None,
     listing: Annotated[bool, typer.Option("--list", help="Give each game's result, and no more.")] = False,
     web: Annotated[bool, typer.Option("--web", help="Open the games in a browser.")] = False,
-    port: Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="For --web; 0 picks a free one.")] = 0,
+    port: options.LocalPort = 0,
 ) -> Report | None:
     """Step through recorded games. Piped, it prints them whole."""
     games = recorded.recorded_games(source, game, endpoint)
     if web:
-        _open_in_browser([record for _, record in games], source, port)
+        _open_in_browser(
+            dict(games), source, recorded.server_flags(source, endpoint, context), round_number, seat, port
+        )
         return None
 
     def as_json() -> Json:
@@ -53,17 +56,15 @@ def replay(
     return Report(as_json, tell)
 
 
-def _open_in_browser(records: list[GameRecord], source: str, port: int) -> None:
-    import webbrowser
+def _open_in_browser(
+    records: dict[int, GameRecord], source: str, flags: tuple[str, ...], round_number: int, seat: int | None, port: int
+) -> None:
+    from hearts_server.web.local import RecordedGames, serve_records
 
-    from hearts_server.web.local import serve_records
-
-    def ready(url: str) -> None:
-        output.write(Report({"web": url}, f"The replay is at {url} until Ctrl-C."))
-        if output.is_terminal():
-            webbrowser.open(url)
-
-    serve_records(records, port, ready, source=source)
+    if len(records) == 1:
+        recorded.check_position(records[min(records)], round_number - 1, seat)
+    games = RecordedGames(records, source, flags, f"round={round_number}&view={'all' if seat is None else seat}")
+    serve_records(games, port, lambda url: output.open_in_browser(url, f"The replay is at {url} until Ctrl-C."))
 
 
 class _Pauses:

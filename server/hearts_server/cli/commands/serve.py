@@ -1,5 +1,6 @@
 """This module is `hearts serve`, which turns its flags into a node's options and runs one node or several."""
 
+import ipaddress
 import re
 from enum import StrEnum
 from pathlib import Path
@@ -11,7 +12,7 @@ from hearts_arena.text import count
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.output import Json, Report
 from hearts_server.hosting.limits import HostingOptions
-from hearts_server.system.network import is_wildcard
+from hearts_server.system.network import Network, is_wildcard
 
 
 class LogFormat(StrEnum):
@@ -29,6 +30,13 @@ def serve(
     web_port: options.WebPort = options.DEFAULT_WEB_PORT,
     advertise: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="The address at which bots reach this node.")
+    ] = None,
+    public_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="The address at which people reach the web site.")
+    ] = None,
+    trust_proxy: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ADDRESS", help="Believe this proxy, or network of them, about who is calling."),
     ] = None,
     workers: Annotated[
         int, typer.Option(metavar="N", min=1, max=256, help="Run this many nodes, on consecutive ports.")
@@ -72,6 +80,7 @@ def serve(
     from hearts_server.system.network import Tls
 
     _check_addresses(host, port, web_port, advertise, workers)
+    site, proxies = _site_at(public_url) if public_url is not None else "", tuple(map(_network_at, trust_proxy or ()))
     if (tls_cert is None) != (tls_key is None):
         raise typer.BadParameter("--tls-cert and --tls-key go together")
     tls = Tls(tls_cert, tls_key) if tls_cert and tls_key else None
@@ -100,6 +109,8 @@ def serve(
         port=port,
         web_port=web_port,
         advertise=advertise,
+        public_url=site,
+        proxies=proxies,
         tls=tls,
         log_as_json=log_format is LogFormat.JSON,
         hosting=hosting,
@@ -109,11 +120,11 @@ def serve(
         first, code = nodes[0], nodes[0].join_code
         addresses: list[Json] = [{"grpc": node.grpc, "web": node.web} for node in nodes]
         summary = addresses[0] | ({"join_code": code} if code else {}) | ({"nodes": addresses} if workers > 1 else {})
-        dial = f"THIS-MACHINE:{first.grpc.rpartition(':')[2]}" if is_wildcard(host) else first.grpc
-        flags = f"--server {wanted.public_address(dial)}" + (f" --code {code}" if code else "")
+        unknown = wanted.public_address(f"THIS-MACHINE:{first.grpc.rpartition(':')[2]}")
+        flags = f"--server {wanted.address_in_invites(first.grpc) or unknown}" + (f" --code {code}" if code else "")
         closed = "Joining is closed, so people enter with their invites."
         lines = [
-            f"Hearts Arena is ready: gRPC on {first.grpc}, and the rankings at {first.web}",
+            f"Hearts Arena is ready: gRPC on {first.grpc}, and the rankings at {site or first.web}",
             f"{'Made a new data folder' if is_new else 'Its data folder'}: {data.resolve()}",
             f"To enter: hearts join NAME {flags}" if first.is_joinable else closed,
         ]
@@ -123,6 +134,27 @@ def serve(
         run_node(wanted, lambda node: ready([node]))
     else:
         run_workers(wanted, workers, ready)
+
+
+def _site_at(url: str) -> str:
+    """This function returns the site's address as a browser writes it in `Origin`."""
+    found = re.fullmatch(r"(https?)://(\[[0-9a-f:.]+\]|[\w.-]+)(?::([0-9]{1,5}))?(/.*)?", url.strip().lower(), re.ASCII)
+    if found is None or not 0 < int(found[3] or 1) < 65536:
+        raise typer.BadParameter(f"--public-url takes an address like https://hearts.example.org, and {url!r} is not")
+    scheme, host, port, path = found.groups("")
+    if path.strip("/"):
+        raise typer.BadParameter("--public-url cannot have a path: give the site a host name or a port of its own")
+    return f"{scheme}://{host}" + ("" if port in ("", {"http": "80", "https": "443"}[scheme]) else f":{port}")
+
+
+def _network_at(address: str) -> Network:
+    try:
+        return ipaddress.ip_network(address.strip().strip("[]"), strict=False)
+    except ValueError:
+        message = (
+            f"--trust-proxy takes an IP address or a network, like 127.0.0.1 or 10.0.0.0/8, and {address!r} is not"
+        )
+        raise typer.BadParameter(message) from None
 
 
 def _check_addresses(host: str, port: int, web_port: int, advertise: str | None, workers: int) -> None:

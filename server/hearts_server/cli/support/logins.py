@@ -1,76 +1,39 @@
-"""This module reads and writes invites, and keeps the saved logins.
+"""This module keeps the saved logins, and makes one of an invite.
 
 A token cannot be shown twice, so a new login never replaces an older one.
 """
 
-import base64
 import json
 import os
 import re
 import socket
 import ssl
-import zlib
 from contextlib import suppress
-from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
 from hearts_arena.client.endpoint import TLS_SCHEME, Endpoint
 from hearts_arena.errors import UserError
 from hearts_arena.text import folded
+from hearts_server.core.invite import Invite
 from hearts_server.system.files import write_private
 
-_PREFIX = "hearts1_"
 _DIAL_SECONDS = 15.0
-_LONGEST = 1 << 16
 _FORMAT = 1
 _KEYS = ("server", "owner", "token", "ladder", "ca")
 
 
-@dataclass(frozen=True)
-class Invite:
-    """An `Invite` is a server, a token, a ladder and a certificate, as one word that needs no quoting in any shell.
-
-    `trust` is the SHA-256 of the server's own certificate, or a private authority's certificate as PEM, or empty.
-    """
-
-    server: str
-    token: str
-    ladder: str
-    trust: str = ""
-
-    def __str__(self) -> str:
-        fields = json.dumps([self.server, self.token, self.ladder, self.trust], separators=(",", ":"))
-        # zlib has a checksum, by which a damaged invite is known.
-        return _PREFIX + base64.urlsafe_b64encode(zlib.compress(fields.encode(), 9)).decode().rstrip("=")
-
-    @classmethod
-    def read(cls, pasted: str) -> "Invite":
-        """This method reads an invite that may have been wrapped, quoted, or pasted with the command."""
-        found = re.search(r"hearts([0-9]{1,3})_([\w-]*)", "".join(pasted.split()), re.ASCII)
-        if found is None:
-            raise UserError(f"that is no invite, which starts with {_PREFIX}. With a join code, use `hearts join`")
-        if not found[0].startswith(_PREFIX):
-            raise UserError("that invite is from a newer Hearts Arena: upgrade this one")
-        try:
-            unpacker = zlib.decompressobj()
-            fields = json.loads(unpacker.decompress(base64.urlsafe_b64decode(found[2] + "=="), _LONGEST))
-            if unpacker.eof and all(isinstance(field, str) for field in fields[:4]):
-                return cls(*fields[:4])
-        except (ValueError, TypeError, LookupError, RecursionError, zlib.error):
-            pass
-        raise UserError("the invite is damaged or cut short: copy the whole line again")
-
-    def endpoint(self) -> Endpoint:
-        if not self.trust or self.trust.startswith("-----"):
-            return Endpoint(self.server, self.token, self.trust.encode() or None)
-        certificate = _certificate_of(Endpoint(self.server).server)
-        if sha256(certificate).hexdigest() != self.trust:
-            raise UserError(
-                f"the certificate of {self.server} is not the one in the invite, so your token was not sent. "
-                "Ask the organiser for a new invite"
-            )
-        return Endpoint(self.server, self.token, ssl.DER_cert_to_PEM_cert(certificate).encode())
+def endpoint_of(invite: Invite) -> Endpoint:
+    """This function returns what an invite dials, once the server has shown any certificate that the invite pins."""
+    if not invite.trust or invite.trust.startswith("-----"):
+        return Endpoint(invite.server, invite.token, invite.trust.encode() or None)
+    certificate = _certificate_of(Endpoint(invite.server).server)
+    if sha256(certificate).hexdigest() != invite.trust:
+        raise UserError(
+            f"the certificate of {invite.server} is not the one in the invite, so your token was not sent. "
+            "Ask the organiser for a new invite"
+        )
+    return Endpoint(invite.server, invite.token, ssl.DER_cert_to_PEM_cert(certificate).encode())
 
 
 def trust_for(server: str, ca: bytes | None) -> str:

@@ -9,6 +9,7 @@ from hearts_arena.rules.scoring import moon_shooter
 from hearts_arena.rules.trick import Trick
 from hearts_server.cli.support import output
 from hearts_server.cli.support.output import Json
+from hearts_server.core.wording import pass_direction
 
 _SYMBOLS = dict(zip(Suit, "♣♦♥♠", strict=True))
 
@@ -20,13 +21,6 @@ def faces(cards: Iterable[Card]) -> str:
 
 def by_suit(cards: Iterable[Card]) -> list[Card]:
     return sorted(cards, key=lambda card: (card.suit, card.rank))
-
-
-def direction(offset: int, players: int) -> str:
-    if 2 * offset == players:
-        return "across"
-    side = "left" if offset > 0 else "right"
-    return f"to the {side}" if abs(offset) == 1 else f"{abs(offset)} seats to the {side}"
 
 
 def distinct(names: Sequence[str]) -> list[str]:
@@ -85,7 +79,7 @@ class Narrator:
 
     def dealt(self, round_: Round) -> None:
         offset = round_.view(0).pass_offset
-        passing = f"passing {direction(offset, len(self.names))}" if offset else "no pass"
+        passing = f"passing {pass_direction(offset, len(self.names))}" if offset else "no pass"
         output.say(f"\nRound {round_.number + 1}, {passing}")
         for seat in self._shown:
             output.say(f"  {self.names[seat]:{self._width}}  {faces(by_suit(round_.view(seat).hand))}")

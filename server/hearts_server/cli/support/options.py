@@ -33,6 +33,7 @@ Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, max=MAX_JOBS, help
 Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen; 0.0.0.0 lets other machines in.")]
 Port = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="The gRPC port; 0 picks a free one.")]
 WebPort = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="The web site's port; 0 picks a free one.")]
+LocalPort = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="For --web; 0 picks a free one.")]
 Ladder = Annotated[
     str,
     typer.Option(

@@ -164,3 +164,13 @@ def titled_lines(rows: Mapping[str, str]) -> list[str]:
 def listed(names: Sequence[str], most: int = 8) -> str:
     more = len(names) - most
     return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def open_in_browser(url: str, text: str) -> None:
+    """This function reports a page's address, and opens it if a person is there. A browser may wait for the page."""
+    import threading
+    import webbrowser
+
+    write(Report({"web": url}, text))
+    if is_terminal():
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ import typer
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
 from hearts_arena.records import GameRecord, bots_in, read_records, record_from_json
+from hearts_server.cli.support import output
 from hearts_server.workbench.verification import Discrepancy, verify
 
 Source = Annotated[str, typer.Argument(metavar="RECORD", help="A record file, or the id of a game on a ladder.")]
@@ -23,6 +25,14 @@ def _is_ladder_game(source: str) -> bool:
     return bool(_GAME_ID.fullmatch(source)) and not Path(source).exists()
 
 
+def server_flags(source: str, endpoint: Endpoint, context: typer.Context) -> tuple[str, ...]:
+    """This function returns the flags with which another command finds a ladder's game, and none for a file."""
+    if not _is_ladder_game(source):
+        return ()
+    ca = context.params["ca"]
+    return "--server", endpoint.server, *(["--ca", str(Path(ca).absolute())] if ca else [])
+
+
 def recorded_games(source: str, choice: str | None, endpoint: Endpoint) -> Iterator[tuple[int, GameRecord]]:
     """This function yields at least one game, each with its number in the file."""
     number = 0
@@ -32,6 +42,8 @@ def recorded_games(source: str, choice: str | None, endpoint: Endpoint) -> Itera
             if choice is None:
                 yield number, record
             elif choice.lower() in (str(number), record.id):
+                if choice != str(number):
+                    _mention_twins(record, number, records)
                 yield number, record
                 return
     except FileNotFoundError:
@@ -42,6 +54,17 @@ def recorded_games(source: str, choice: str | None, endpoint: Endpoint) -> Itera
         raise UserError(f"{source} holds no games")
     if choice is not None:
         raise UserError(f"{source} has no game {choice!r}: it holds {number}, which `hearts replay --list` shows")
+
+
+def _mention_twins(record: GameRecord, number: int, later: Iterator[GameRecord]) -> None:
+    """At home an id comes from the seed and the bots, so games under other rules can share one."""
+    with suppress(UserError):  # A damaged line further on is no reason to refuse this game.
+        for other_number, other in enumerate(later, number + 1):
+            if other.id == record.id and other != record:
+                output.note(
+                    f"Note: this is game {number}. Game {other_number} has the same id: give --game {other_number}."
+                )
+                return
 
 
 def checked(number: int, record: GameRecord) -> GameRecord:

@@ -1,4 +1,6 @@
--- Frees a game's seats with no result. It does nothing to a settled game, which has no claim left.
+-- Frees a game's seats with no result, and notes why, unless a reason is there already. It does nothing to a settled
+-- game, which has no claim left.
 local claims, holders, voided = unpack(KEYS)
-release_claim(claims, holders, ARGV[1])
-return redis.call('SET', voided, 1, 'EX', ARGV[2])
+local game, seconds, reason = unpack(ARGV)
+release_claim(claims, holders, game)
+return redis.call('SET', voided, reason, 'EX', seconds, 'NX')

@@ -1,10 +1,12 @@
 // What every page does: local times, copy buttons, and keeping itself up to date.
+import { byId, NO_ANSWER, pause, sentence } from "./helpers.js";
 import { glide } from "./motion.js";
 
-const REFRESH_MS = 2000;
+const REFRESH_SECONDS = 2;
 const PATIENCE_MS = 10000;
 const HOLD_MS = 10000;
-const main = document.querySelector("main");
+// This part of the page is fetched again and again, from the address in its `data-live` or else the page's own.
+const live = document.querySelector("[data-live]");
 let lastUsed = -Infinity;
 
 function showTimes(root) {
@@ -54,33 +56,41 @@ function morph(old, fresh) {
   while (next) {
     const surplus = next;
     next = next.nextSibling;
-    surplus.remove();
+    // A row that has the focus stays, though newer ones have pushed it off its list.
+    if (!(surplus.matches?.("li[data-key], tr[data-key]") && surplus.contains(document.activeElement))) surplus.remove();
   }
 }
 
-function update(html) {
-  const fresh = new DOMParser().parseFromString(html, "text/html").querySelector("main");
+function update(fresh) {
   const focused = document.activeElement;
   showTimes(fresh);
   // What is under the pointer or the focus holds still, so that it can be chosen, until the visitor walks away.
   const inUse = performance.now() - lastUsed < HOLD_MS;
-  for (const held of inUse ? main.querySelectorAll("[data-hold]:is(:hover, :focus-within)") : []) {
+  for (const held of inUse ? live.querySelectorAll("[data-hold]:is(:hover, :focus-within)") : []) {
     fresh.querySelector(`#${held.id}`)?.replaceWith(held.cloneNode(true));
   }
-  glide(main.querySelectorAll("tr[data-key]"), 500, () => morph(main, fresh));
+  glide(live.querySelectorAll(".standings tr[data-key]"), 500, () => morph(live, fresh));
   if (focused !== document.activeElement) focused.focus({ preventScroll: true });
 }
 
+export async function refresh() {
+  const answer = await fetch(live.dataset.live || location.href, { signal: AbortSignal.timeout(PATIENCE_MS) })
+    .then(async (response) => new DOMParser().parseFromString(await response.text(), "text/html"))
+    .catch(() => null);
+  const fresh = answer?.querySelector("[data-live]");
+  const problem = answer?.getElementById("problem")?.textContent ?? `${sentence(NO_ANSWER)} This page will catch up when it does.`;
+  byId("offline").hidden = Boolean(fresh);
+  if (fresh) update(fresh);
+  else if (byId("offline").textContent !== problem) byId("offline").textContent = problem;
+}
+
 async function keepFresh() {
-  for (;;) {
+  for (let refreshed = Date.now(); ; ) {
     // By the clock, so that all watchers ask together and the server makes the page once for them.
-    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS - (Date.now() % REFRESH_MS)));
-    if (document.hidden) continue;
-    const html = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) })
-      .then((response) => (response.ok ? response.text() : null))
-      .catch(() => null);
-    document.getElementById("offline").hidden = html !== null;
-    if (html !== null) update(html);
+    await pause(1000 * REFRESH_SECONDS - (Date.now() % (1000 * REFRESH_SECONDS)));
+    if (document.hidden || Date.now() - refreshed < 1000 * ((live.dataset.seconds ?? 0) - REFRESH_SECONDS)) continue;
+    refreshed = Date.now();
+    await refresh();
   }
 }
 
@@ -89,4 +99,4 @@ addEventListener("click", (event) => {
   if (event.target.matches("button.copy")) copy(event.target);
 });
 for (const use of ["pointermove", "keydown"]) addEventListener(use, () => (lastUsed = performance.now()));
-if ("live" in main.dataset) keepFresh();
+if (live) keepFresh();

@@ -3,7 +3,7 @@
 import pytest
 
 from hearts_arena.errors import UserError
-from hearts_server.cli.support.logins import Invite
+from hearts_server.core.invite import Invite
 
 
 def test_an_invite_survives_pasting_and_damage_is_noticed():
