@@ -1,16 +1,14 @@
 """This module fills a ladder's store with games through the real settlement, with no bots to wait for."""
 
-import asyncio
-import http.client
 import json
 from dataclasses import replace
 from types import SimpleNamespace
-from urllib.parse import urlsplit
 
 from hearts_arena.records import SeatRecord, record_to_json
 from hearts_server.core.model import Owner, VersionKind, new_game_id, new_id, new_token
 from hearts_server.rating.results import SeatResult
 from tests.support.tables import new_table, played_out
+from tests.support.visitors import Visitor
 
 MARKUP = """<img src=x onerror="document.title='run'"></script>&amp;{{7*7}}"""
 
@@ -59,17 +57,7 @@ class Seeder:
 async def get(site, path, method="GET", **headers):
     """This function returns a response, with its `body` read."""
 
-    def ask():
-        connection = http.client.HTTPConnection(urlsplit(site).netloc, timeout=60)
-        try:
-            connection.request(method, path, headers={name.replace("_", "-"): text for name, text in headers.items()})
-            response = connection.getresponse()
-            response.body = response.read()
-            return response
-        finally:
-            connection.close()
-
-    return await asyncio.to_thread(ask)
+    return await Visitor(site).send(method, path, None, **headers)
 
 
 async def get_json(site, path, status=200, **headers):

@@ -11,8 +11,8 @@ import pytest
 
 from hearts_arena.errors import UserError
 from hearts_arena.records import SeatRecord, record_from_json
-from hearts_server.web import pages, throttling
-from hearts_server.web.local import local_site
+from hearts_server.web import frame, throttling
+from hearts_server.web.local import RecordedGames, replay_site
 from hearts_server.web.server import web_server
 from tests.support.commands import ROOT
 from tests.support.ladders import quick_ladder
@@ -130,17 +130,18 @@ async def test_how_to_enter_gives_the_address_and_the_protocol_but_never_the_cod
 
 async def test_a_node_open_to_a_network_gives_the_name_by_which_it_was_reached(start_node):
     async with start_node() as node:
-        port = node.grpc.rpartition(":")[2]
         assert (await get_json(node.web, "/api/server", Host="lab.example:8080"))["grpc"] == node.grpc
-        node.accounts.needs_code = True  # As when it listens on every interface.
-        assert (await get_json(node.web, "/api/server", Host="lab.example:8080"))["grpc"] == f"lab.example:{port}"
-        assert (await get_json(node.web, "/api/server", Host="$(odd)"))["grpc"] == node.grpc
+    async with start_node(advertise="127.0.0.1:50051") as node:  # One on every interface knows no more than this.
+        server = await get_json(node.web, "/api/server", Host="lab.example:8080")
+        assert server["grpc"] == "lab.example:50051" and server["install"].startswith("http://lab.example:8080/")
+        server = await get_json(node.web, "/api/server", Host="$(odd)")
+        assert server["grpc"] == "127.0.0.1:50051" and server["install"].startswith(node.web)
 
 
 async def test_a_hundred_watchers_share_one_page(seeder, start_node, monkeypatch):
-    made, real = [], pages.page
+    made, real = [], frame.page
     monkeypatch.setattr(throttling, "FRESH_SECONDS", 600)
-    monkeypatch.setattr(pages, "page", lambda *template, **values: made.append(1) or real(*template, **values))
+    monkeypatch.setattr(frame, "page", lambda *template, **values: made.append(1) or real(*template, **values))
     await seeder.finish(await seeder.table())
     async with start_node() as node:
         responses = await asyncio.gather(*(get(node.web, "/", Accept_Encoding="gzip") for _ in range(100)))
@@ -171,13 +172,15 @@ def with_first_round(**changes):
 )
 def test_a_record_that_breaks_the_rules_is_refused(record, cause):
     with pytest.raises(UserError, match=f"cannot be replayed: .*{cause}"):
-        local_site([record], "games.jsonl")
+        replay_site(RecordedGames({1: record}, "games.jsonl"))
 
 
 async def test_one_bad_game_in_a_file_leaves_the_others_to_be_seen():
     odd = replace(GAME, id='\ud800"\n', seats=(SeatRecord("\ud800\x1b[2J", "1"),) * 4)
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        async with web_server(local_site([odd, replace(GAME, rounds=())], "-file"), listener) as url:
+        async with web_server(
+            replay_site(RecordedGames({1: odd, 2: replace(GAME, rounds=())}, "-file")), listener
+        ) as url:
             statuses = [(await get(url, path)).status for path in ("/", "/games/1/record", "/games/2", "/games/3")]
-            assert statuses == [200, 200, 400, 404] and b"BOT ./-file" in (await get(url, "/games/1")).body
+            assert statuses == [200, 200, 400, 404] and b"/-file --game 1" in (await get(url, "/games/1")).body
             assert (await get(url, "/", Host="elsewhere.example")).status == 400

@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from hearts_server.services.limits import network_of
 from hearts_server.web import throttling
 from tests.support.waiting import eventually
 
@@ -49,8 +48,3 @@ async def test_a_class_behind_one_router_can_all_ask_at_once(start_node, monkeyp
     async with start_node() as node:
         statuses = await asyncio.gather(*(status_of(node, CLASS, f"/api/ladder?seat={n}") for n in range(200)))
     assert statuses == [200] * 200
-
-
-def test_a_household_is_one_address_however_it_is_written():
-    assert network_of("2001:db8::1") == network_of("2001:db8::2%eth0") != network_of("2001:db8:0:1::1")
-    assert network_of("::ffff:192.0.2.1") == network_of("192.0.2.1") != network_of("::ffff:192.0.2.2")

@@ -97,6 +97,7 @@ export class Editor {
     let indent = indentOf(before);
     if (/[:([{]$/.test(code)) indent += this.#unit;
     else if (BLOCK_ENDS.test(code) && code.split(/[([{]/).length === code.split(/[)\]}]/).length) indent = indent.slice(this.#unit.length);
+    this.#area.scrollLeft = 0;
     return this.#replace(this.#area.selectionStart, this.#area.selectionEnd, `\n${indent}`);
   }
 

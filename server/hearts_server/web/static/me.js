@@ -51,6 +51,7 @@ function setUpEditor(form) {
     if (editor.text === sent) load();
     else save();
     history.replaceState(null, "", addressOf(base));
+    byId("new").hidden = false;
     byId("edited").replaceChildren(make("bdi", "", titleOf(base)));
     for (const link of document.querySelectorAll("[data-file]")) link.href = addressOf({ ...base, file: link.dataset.file });
   }

@@ -53,7 +53,7 @@ def test_a_record_file_is_added_to_and_no_other_file_is_touched():
 
 
 @pytest.mark.parametrize(
-    "arguments", [["house:low"] * 5, ["--players", 7], ["--games", 0], ["--allowance", "nan"], ["me", "me"]]
+    "arguments", [["house:low"] * 5, ["--players", 7], ["--games", 0], ["--allowance", "nan"], ["me", "me"], ["--web"]]
 )
 def test_wrong_usage_exits_with_2(arguments):
     assert "Error" in refusal("play", *arguments, status=2)
@@ -155,3 +155,8 @@ def test_a_long_run_shows_a_progress_bar_on_a_terminal():
     )
     assert b"14/14" in os.read(reader, 1 << 16)
     os.close(reader), os.close(terminal)
+
+
+def test_a_question_mark_explains_the_prompt():
+    said = hearts("play", "me", "--seed", 2, input="?\n1 2 3\n?\nq\n").stdout
+    assert "by number as in `1 2 3`" in said and "The card that you play, by number as in `1`" in said

@@ -49,3 +49,9 @@ def test_all_three_commands_take_a_ladder_games_id(processes):
         hearts_json("debug", bot, game["game_id"], "--round", 1, "--trick", 0, "--samples", 5)["seat"] == game["seat"]
     )
     assert "no record" in refusal("verify", "0" * 16)
+
+
+def test_an_id_that_two_games_share_is_pointed_out():
+    for target in (20, 80):
+        game = hearts_json("play", "--seed", 7, "--target", target, "--record", "games.jsonl")["games"][0]
+    assert "give --game 2" in hearts("replay", "games.jsonl", "--list", "--game", game["game_id"]).stderr
