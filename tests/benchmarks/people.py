@@ -8,6 +8,7 @@ import os
 import shutil
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from random import Random
@@ -83,10 +84,12 @@ async def while_playing(node, people, thinking_seconds):
 
 
 async def measure(processes):
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(PEOPLE + 1))
     admin = ("--data", "data")
     node = processes.serve()
     await link_to_rated_game(node, admin)
     hearts("admin", "ladder", "--takes", "remote", "--house", "house:steady", "--full-speed-games", 10**6, *admin)
+    await asyncio.sleep(SECONDS)  # The uploads finish their games and stop.
     loads = {"nobody": (0, 0), f"{PEOPLE} people": (PEOPLE, THINKING_SECONDS), "8 scripts": (8, 0)}
     for name, load in loads.items():
         _, share, waits = await while_playing(node, *load)

@@ -24,7 +24,7 @@ from hearts_arena.loading.source import find_bot
 from hearts_arena.processes.child import Child
 from hearts_arena.records import Incident, SeatRecord
 from hearts_arena.rules.cards import Card
-from hearts_arena.rules.masks import view_of
+from hearts_arena.rules.masks import set_time_left, view_of
 from hearts_arena.rules.view import View
 from hearts_arena.table.table import Seat, stand_in_move
 from hearts_server.system.lifetime import Background
@@ -34,13 +34,14 @@ _log = logging.getLogger(__name__)
 # it wants when it is compiled, and a tenth of a second when it is not.
 _TIME_LEFT = 0.5
 _BURST_SECONDS = 30.0  # A process with a share of a core may save up that share of so long.
+_TIME_LEFT_IN_A_HURRY = 0.004
 
 
 class HouseBotProcess:
     """The process makes one decision at a time. It starts when it is first needed, and again if it has died.
 
-    `charge` is told the seconds of each decision. With a `core_share`, decisions wait so that they take no more than
-    that of one core.
+    `charge` is told the seconds of each decision. With a `core_share`, decisions take no more than that of one core:
+    they are hurried once half of what was saved up is spent, and wait once all of it is.
     """
 
     def __init__(
@@ -50,7 +51,7 @@ class HouseBotProcess:
         self._name = name
         self._charge = charge
         self._core_share = core_share
-        self._rested_at = 0.0
+        self._rested_at = -math.inf
         self._closed = threading.Event()
         self._tasks = tasks
         self._thread = ThreadPoolExecutor(1)
@@ -64,9 +65,9 @@ class HouseBotProcess:
 
     async def advise(self, view: View, seed: int) -> Sequence[Card]:
         """This method returns the move that the bot would make for another's seat."""
-        return (await asyncio.get_running_loop().run_in_executor(self._thread, self._think, view, view.passing, seed))[
-            0
-        ]
+        loop = asyncio.get_running_loop()
+        cards, _ = await loop.run_in_executor(self._thread, self._think, view, view.passing, seed)
+        return cards
 
     async def wake(self) -> None:
         """This method starts the process ahead of a game, since it may have to compile its bot."""
@@ -96,6 +97,8 @@ class HouseBotProcess:
 
     def _think(self, view: View, passing: bool, seed: int) -> tuple[Sequence[Card], float]:
         self._closed.wait(self._rested_at - time.monotonic())
+        if self._rested_at > time.monotonic() - _BURST_SECONDS / 2:
+            set_time_left(view, _TIME_LEFT_IN_A_HURRY)
         cards, seconds = self._exchange((view, passing, seed)) or (stand_in_move(view, passing), 0.0)
         self._rested_at = max(self._rested_at, time.monotonic() - _BURST_SECONDS) + seconds / self._core_share
         return cards, seconds
