@@ -31,7 +31,7 @@ class Invite:
 
     def link(self, site: str) -> str:
         """This method puts the invite after a `#`, which a browser sends to no server, log or `Referer`."""
-        return f"{site}/login#{self}"
+        return f"{site}/invite#{self}"
 
     @classmethod
     def read(cls, pasted: str) -> "Invite":

@@ -61,6 +61,7 @@ def site(services: Services, address: SiteAddress) -> Starlette:
         "/games/{game}": limited(pages.game),
         "/enter": limited(pages.enter),
         "/rules": cached(pages.rules),
+        "/invite": limited(signing_in.page_of_links),
         "/login": limited(signing_in.page),
         "POST /login": counted(signing_in.sign_in),
         "POST /logout": counted(signing_in.sign_out),

@@ -35,6 +35,13 @@ class SigningIn:
     async def page(self, request: Request) -> Body:
         return await self.page_saying(request, "", Form())
 
+    async def page_of_links(self, request: Request) -> Body:
+        """This method gives a browser the page under an error's status, so that its address bar never suggests it.
+
+        A browser notes the whole link before any script can shorten it. Only browsers send this header.
+        """
+        return (await self.page(request)).private(403 if "upgrade-insecure-requests" in request.headers else 200)
+
     async def page_saying(self, request: Request, problem: str, typed: Form) -> Body:
         return page(
             "login.html",

@@ -1,8 +1,15 @@
 """These tests cover `house:expert` on ladders, in finals and in grades."""
 
+import time
+from random import Random
+
 import pytest
 
+from hearts_arena import Rules
 from hearts_server.core.visits import Visits
+from hearts_server.ladder.house_process import HouseBotProcess
+from hearts_server.system.lifetime import background
+from tests.support.games import random_round
 from tests.support.ladders import quick_ladder
 from tests.support.organiser import QUICK, ended_finals, organise
 from tests.support.streams import standings
@@ -53,3 +60,22 @@ async def test_it_visits_and_counts_in_finals_and_grades_only_if_named(start_nod
         finals = await ended_finals(node)
         assert (EXPERT in await listed(node, finals.name)) == is_named
         assert (EXPERT in (await graded_against(node))[0]) == is_named
+
+
+@pytest.mark.slow
+async def test_it_searches_less_once_its_share_of_a_core_runs_short():
+    views = [random_round(Random(seed), Rules(passing=True)).view(0) for seed in range(24)]
+    views = [view for view in views if view.passing]
+    async with background() as tasks:
+        process = HouseBotProcess(EXPERT, tasks, core_share=1.0)
+        try:
+            passes = []
+            for is_short in (False, False, True):
+                passes.append([])
+                for view in views:
+                    process._rested_at = time.monotonic() if is_short else 0.0
+                    passes[-1].append(await process.advise(view, seed=1))
+        finally:
+            process.close()
+    assert all(len(cards) == 3 and set(cards) <= set(view.hand) for cards, view in zip(passes[2], views, strict=True))
+    assert passes[0] == passes[1] != passes[2]

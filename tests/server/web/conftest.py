@@ -11,15 +11,19 @@ expect.set_options(timeout=PATIENCE * 1000)
 
 
 @pytest.fixture
-async def new_page():
+def chromium():
+    if not (found := shutil.which("chromium") or shutil.which("chromium-browser")):
+        assert not os.environ.get("CI"), "CI must have chromium on its PATH"
+        pytest.skip("there is no chromium on the PATH; on Debian, apt-get install chromium")
+    return found
+
+
+@pytest.fixture
+async def new_page(chromium):
     """This fixture opens pages of a real browser, each with its own cookies and storage.
 
     A script's error or a breach of the security policy fails the test.
     """
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        assert not os.environ.get("CI"), "CI must have chromium on its PATH"
-        pytest.skip("there is no chromium on the PATH; on Debian, apt-get install chromium")
     problems = []
 
     async def opened(**options):

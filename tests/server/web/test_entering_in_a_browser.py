@@ -2,17 +2,19 @@
 
 import asyncio
 import re
+import sqlite3
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-from playwright.async_api import expect
+from playwright.async_api import async_playwright, expect
 
 from hearts_server.core.invite import Invite
 from hearts_server.services import Caller
 from tests.support.commands import EXAMPLES, hearts_json
 from tests.support.ladders import quick_ladder
-from tests.support.seeding import MARKUP
+from tests.support.seeding import MARKUP, get
 from tests.support.uploads import Author, bot_code, needs_sandbox, zip_of
 
 pytestmark = [pytest.mark.slow, needs_sandbox]
@@ -35,10 +37,8 @@ async def test_an_invite_link_leads_to_a_rated_bot_and_a_better_version(store, s
         await page.goto(sent["link"])
         await expect(page.locator("#code")).to_have_value(STARTER)
         assert page.url == f"{node.web}/me?ladder=class" and await person.fits()
-        assert await page.evaluate("[document.cookie, history.length]") == [
-            "",
-            2,
-        ]  # A new tab starts with a blank page.
+        assert await page.evaluate("document.cookie") == ""
+        assert await page.evaluate("history.length") == 2  # A new tab starts with a blank page.
 
         submit, outcome = page.get_by_role("button", name="Submit"), page.locator("#edit .outcome")
         await person.press(submit)
@@ -186,3 +186,17 @@ async def test_anothers_link_asks_first_and_another_site_can_change_nothing(star
         await page.get_by_role("button").click()
         await expect(page.locator("#problem")).to_contain_text("came from another site")
         assert [owner.alias for owner in (await node.store.accounts.owners()).values()] == ["", ""]
+
+
+async def test_the_browser_hides_a_link_from_its_history_and_a_scanner_finds_it_sound(start_node, chromium):
+    async with start_node() as node, async_playwright() as playwright:
+        link, _ = await link_for(node, "ada")
+        assert (await get(node.web, link.removeprefix(node.web).partition("#")[0])).status == 200
+        browser = await playwright.chromium.launch_persistent_context("profile", executable_path=chromium)
+        page = await browser.new_page()
+        await page.goto(link)
+        await expect(page.locator(".heading")).to_contain_text("ada")
+        await browser.close()
+    with closing(sqlite3.connect("profile/Default/History")) as history:
+        shown = [url for (url,) in history.execute("SELECT url FROM urls WHERE NOT hidden")]
+    assert f"{node.web}/me?ladder=main" in shown and link not in shown

@@ -193,10 +193,10 @@ async def test_the_public_url_is_in_every_link_and_invite(processes):
     site, visitor = "https://hearts.example", Visitor(node.web)
     joined = await visitor.post("/join", {"Origin": site}, owner="ada", code=node.ready()["join_code"])
     link, line = commands_of(joined)
-    assert link.startswith(f"{site}/login#hearts1_") and line.endswith(link.partition("#")[2])
+    assert link.startswith(f"{site}/invite#hearts1_") and line.endswith(link.partition("#")[2])
     login = await asyncio.to_thread(hearts_json, "login", link)
     assert (login["owner"], login["ladder"]["link"]) == ("ada", f"{site}/")
-    assert hearts_json("admin", "token", "ada", "--data", "data")["link"].startswith(f"{site}/login#")
+    assert hearts_json("admin", "token", "ada", "--data", "data")["link"].startswith(f"{site}/invite#")
     assert re.match(f"{site}/install/hearts_arena-.*whl$", (await visitor.get("/api/server")).json["install"])
 
 

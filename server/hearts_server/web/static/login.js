@@ -19,7 +19,7 @@ async function signIn() {
 function followLink() {
   if (!/hearts\d+_/.test(location.hash)) return;
   form.elements.invite.value = location.hash.slice(1);
-  history.replaceState(null, "", location.pathname + location.search);
+  history.replaceState(null, "", form.action);
   signIn();
 }
 

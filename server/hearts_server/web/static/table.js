@@ -27,7 +27,7 @@ export class Table {
 
   // `viewer` is the seat whose cards alone are shown, or null for all.
   draw(game, position, state, viewer, glideMs) {
-    const chairOf = (seat) => (seat - (viewer ?? 0) + game.seats.length) % game.seats.length;
+    const chairOf = (seat) => (seat - (viewer ?? game.you ?? 0) + game.seats.length) % game.seats.length;
     const handOf = (element) => this.seats[state.plays.find(({ card }) => card === element.dataset.card)?.seat]?.hand;
     for (const { card } of state.plays) this.face(card);
     const change = () => {
