@@ -62,7 +62,11 @@ def test_what_a_release_stored_opens_whole_and_play_goes_on(old_contest, left_be
         shutil.copytree(left_behind.folder / "data", tmp_path / "data")
     with serve(organiser, old_contest, "--no-uploads") as node:
         # A link holds the node's web port. `read_site` checks that the key of the old link still works.
-        assert_same_values(left_behind.showed, read_everything(organiser, node, old_contest), ignored={"link"})
+        # The release calls uploads online though no node can run them, which is wrong, and is not stored.
+        shown = read_everything(organiser, node, old_contest)
+        assert_same_values(left_behind.showed, shown, ignored={"link", "online"})
+        online = {row["bot"]: row["online"] for row in shown["commands"]["standings"]["standings"]}
+        assert not any(online[bot] for bot in UPLOADS)
         assert organiser.ask("admin rebuild", *LADDER)["corrected"] == 0
     write_bots(tmp_path)
     with serve(organiser, old_contest) as node:

@@ -73,6 +73,8 @@ function setUpEditor(form) {
   addEventListener("storage", (event) => event.key === drafts.keyOf(base) && event.newValue && load());
   addEventListener("beforeunload", (event) => isSafe || event.preventDefault());
   load();
+  // Anything typed before now would have been lost.
+  byId("code").readOnly = false;
 }
 
 function setUpUpload(form) {
