@@ -50,7 +50,8 @@ def test_the_backup_of_format_1_restores_whole(processes):
     login = ("--server", processes.serve("--no-uploads").grpc, "--token", expected["token"])
     for kind, command in (("standings", ["ladder"]), ("versions", ["versions", "starter"])):
         for found, row in zip(hearts_json(*command, *login)[kind], expected[kind], strict=True):
-            assert found.items() >= row.items()
+            # This node runs no uploads, so only the house is online.
+            assert found.items() >= (row | ({"online": row["owner"] == "house"} if "online" in row else {})).items()
     hearts("records", "--output", "all.jsonl", *login)
     assert sorted(Path("all.jsonl").read_text().splitlines()) == sorted(
         (FIXTURES / "records-format-1.jsonl").read_text().splitlines()

@@ -230,9 +230,9 @@ async def test_a_node_refuses_only_the_ladder_that_it_cannot_play(store, start_n
         await edit(store, keys.ladders, "main", change)
         await store._db.redis.incr(keys.ladder(ladder.id).revision)
         assert await bot.ended() == (grpc.StatusCode.FAILED_PRECONDITION, message)
-        assert (await get_json(node.web, "/api/ladder", 400))["error"] == message
+        assert (await get_json(node.web, "/api/ladder", 409))["error"] == message
     async with start_node() as node:
-        assert (await get_json(node.web, "/api/ladder", 400))["error"] == message
+        assert (await get_json(node.web, "/api/ladder", 409))["error"] == message
         assert (await get_json(node.web, "/api/ladder?ladder=other"))["ladder"] == "other"
 
 
