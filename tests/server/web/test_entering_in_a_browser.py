@@ -116,6 +116,26 @@ async def test_a_form_joins_and_a_file_or_an_archive_is_uploaded(store, start_no
         await expect(page.locator(".heading")).to_contain_text("Zoë, shown as Dodger")
 
 
+async def test_what_is_done_before_the_script_arrives_is_not_lost(store, start_node, page):
+    await quick_ladder(store, house=())
+    arrived = asyncio.Event()
+
+    async def hold_back(route):
+        await arrived.wait()
+        await route.continue_()
+
+    async with start_node() as node:
+        await page.route("**/me.js", hold_back)
+        await page.goto((await link_for(node, "ada"))[0], wait_until="commit")
+        Path("early.py").write_text(STARTER)
+        await page.locator("[type=file]").set_input_files("early.py")
+        upload = page.get_by_role("button", name="Upload", exact=True)
+        assert await upload.is_disabled() and not await page.locator("#code").is_editable()
+        arrived.set()
+        await upload.click()
+        await expect(page.locator("#upload .outcome")).to_contain_text("Accepted: early version 1")
+
+
 async def test_the_editor_indents_numbers_its_lines_and_keeps_its_drafts(store, start_node, page):
     await quick_ladder(store, house=())
     async with start_node() as node:

@@ -80,10 +80,12 @@ function setUpEditor(form) {
 function setUpUpload(form) {
   const { file: chooser, name } = form.elements;
   let suggested = "";
-  chooser.addEventListener("change", () => {
+  function suggestName() {
     const stem = chooser.files[0]?.name.replace(/(\.tar)?\.\w+$/, "").replace(/(-v\d+)?( \(\d+\))?$/, "") ?? "";
     if (name.value === suggested) name.value = suggested = stem === "bot" ? opened.bot : stem.slice(0, name.maxLength);
-  });
+  }
+  chooser.addEventListener("change", suggestName);
+  suggestName();
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     const [file] = chooser.files;
@@ -100,3 +102,5 @@ function setUpUpload(form) {
 if (byId("edit")) setUpEditor(byId("edit"));
 setUpUpload(byId("upload"));
 listDrafts();
+// Before now, a button would only have reloaded the page.
+for (const button of document.querySelectorAll("#edit .primary, #upload .primary")) button.disabled = opened.is_closed;
