@@ -39,6 +39,16 @@ def read_everything(organiser, node, contest):
     return {"commands": read_with_commands(organiser), "site": read_site(node, contest)}
 
 
+def with_uploads_offline(value):
+    """This function corrects the release, which calls an upload online though no node can run it."""
+    if isinstance(value, list):
+        return list(map(with_uploads_offline, value))
+    if not isinstance(value, dict):
+        return value
+    correction = {"online": False} if value.get("online") and value["bot"] in UPLOADS else {}
+    return {key: with_uploads_offline(part) for key, part in value.items()} | correction
+
+
 @pytest.fixture(scope="module")
 def left_behind(release, old_contest):
     """This fixture has the `folder` with the release's data and backup, and all that the release `showed` of them."""
@@ -62,9 +72,8 @@ def test_what_a_release_stored_opens_whole_and_play_goes_on(old_contest, left_be
         shutil.copytree(left_behind.folder / "data", tmp_path / "data")
     with serve(organiser, old_contest, "--no-uploads") as node:
         # A link holds the node's web port. `read_site` checks that the key of the old link still works.
-        # The release calls uploads online though no node can run them, which is wrong, and is not stored.
         shown = read_everything(organiser, node, old_contest)
-        assert_same_values(left_behind.showed, shown, ignored={"link", "online"})
+        assert_same_values(with_uploads_offline(left_behind.showed), shown, ignored={"link"})
         online = {row["bot"]: row["online"] for row in shown["commands"]["standings"]["standings"]}
         assert not any(online[bot] for bot in UPLOADS)
         assert organiser.ask("admin rebuild", *LADDER)["corrected"] == 0
