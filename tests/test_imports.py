@@ -24,7 +24,7 @@ LAYERS = {
         {"env", "lab"},
     ],
     "hearts_server": [
-        {"core", "system"},
+        {"core", "spreadsheets", "system"},
         {"rating", "referee"},
         {"store"},
         {"ladder"},
@@ -41,7 +41,7 @@ LAYERS = {
 # These only translate, so they reach the server's state through `services` alone.
 TRANSLATORS = {
     "rpc": {"core", "system", "rating", "referee", "services", "rpc"},
-    "web": {"core", "system", "rating", "services", "web"},
+    "web": {"core", "spreadsheets", "system", "rating", "services", "web"},
 }
 PURE = (
     "hearts_arena.rules",

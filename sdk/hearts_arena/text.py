@@ -18,12 +18,8 @@ WINDOWS_1252 = "cp1252"
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", WINDOWS_1252)
 
 
-def find_encoding(data: bytes, subject: str, advice: str = "save it again as UTF-8") -> str:
-    """This function returns the encoding of a file, given its bytes or their first part.
-
-    It raises `UnicodeError` for bytes that are no text. Where the file is not Unicode, it warns with a `Remark` that
-    starts with `subject` and ends with `advice`.
-    """
+def detect_encoding(data: bytes) -> str:
+    """This function returns the encoding of a file, given its bytes or their first part, or raises `UnicodeError`."""
     if data.isascii() and b"\0" not in data:
         return "utf-8"  # Records are written so, and an uploaded bot may read them with a Python that has no chardet.
     import chardet  # It takes longer to import than the whole SDK.
@@ -33,10 +29,20 @@ def find_encoding(data: bytes, subject: str, advice: str = "save it again as UTF
     )["encoding"]
     if encoding is None:
         raise UnicodeError("it is neither Unicode nor Windows-1252")
-    if encoding == WINDOWS_1252:
-        words = (match[0] for match in re.finditer(r'[^\s,;|"]+', data.decode(encoding)))
-        example = next((repr(word[:60]) for word in words if not word.isascii()), "a letter")
-        warnings.warn(Remark(f"{subject} was read as Windows-1252. If {example} is wrong, {advice}"), stacklevel=2)
+    return encoding
+
+
+def remark_on_guess(data: bytes, subject: str, advice: str) -> str:
+    """This function says that a file was read as Windows-1252, with a word by which the reader can judge that."""
+    words = (match[0] for match in re.finditer(r'[^\s,;|"]+', data.decode(WINDOWS_1252)))
+    example = next((repr(word[:60]) for word in words if not word.isascii()), "a letter")
+    return f"{subject} was read as Windows-1252. If {example} is wrong, {advice}"
+
+
+def find_encoding(data: bytes, subject: str) -> str:
+    """This function is `detect_encoding`, and warns with a `Remark` about `subject` where the file is not Unicode."""
+    if (encoding := detect_encoding(data)) == WINDOWS_1252:
+        warnings.warn(Remark(remark_on_guess(data, subject, "save it again as UTF-8")), stacklevel=2)
     return encoding
 
 

@@ -59,7 +59,7 @@ def _ratings(site):
 
 
 def _penalties(site, results):
-    directory = site.ask_store(lambda store: store.ladders.directory(site.ladder.id))
+    directory = site.ask_store(lambda store: store.ladders.directory(site.ladder))
     names = {version.id: directory.bots[version.bot].name for version in directory.versions.values()}
     return [
         f"{names[seat.version]} was penalised in game {result.game_id}"

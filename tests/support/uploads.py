@@ -31,15 +31,15 @@ def zip_of(files):
 class Author:
     """`for_owner` is whom its requests name."""
 
-    def __init__(self, address, token, for_owner=""):
-        self.address, self.token, self._for_owner = address, token, for_owner
+    def __init__(self, address, token, for_owner="", ladder=""):
+        self.address, self.token, self._for_owner, self._ladder = address, token, for_owner, ladder
 
     @classmethod
     async def joining(cls, node, name):
         return cls(node.grpc, await join(node.grpc, name))
 
     def name(self, bot):
-        return pb.BotName(owner=self._for_owner, bot=bot)
+        return pb.BotName(ladder=self._ladder, owner=self._for_owner, bot=bot)
 
     async def call(self, method, request):
         async with grpc.aio.insecure_channel(self.address) as channel:

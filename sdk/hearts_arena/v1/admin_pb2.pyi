@@ -36,6 +36,9 @@ class LadderSettings(google.protobuf.message.Message):
     RECORDS_KEPT_FIELD_NUMBER: builtins.int
     IS_PRIVATE_FIELD_NUMBER: builtins.int
     NEW_LINK_FIELD_NUMBER: builtins.int
+    MEMBERS_ONLY_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    CONTACT_FIELD_NUMBER: builtins.int
     players: builtins.int
     """The number of seats, from 3 to 6."""
     passing: builtins.bool
@@ -68,6 +71,12 @@ class LadderSettings(google.protobuf.message.Message):
     """Whether its pages, games and standings need its link or a token. Its finals follow it."""
     new_link: builtins.bool
     """Gives a private ladder a new link, and stops the old one."""
+    members_only: builtins.bool
+    """Whether only the people on its roster may enter it, or watch it when it is private. Others' bots stop playing."""
+    description: builtins.str
+    """Text for its pages, of up to 2,000 characters. Empty removes it."""
+    contact: builtins.str
+    """Whom to ask about it, in up to 200 characters. Empty removes it."""
     @property
     def house_bots(self) -> global___HouseBots:
         """The house bots that fill its tables. With none, a table waits for enough owners."""
@@ -92,9 +101,12 @@ class LadderSettings(google.protobuf.message.Message):
         records_kept: builtins.int | None = ...,
         is_private: builtins.bool | None = ...,
         new_link: builtins.bool = ...,
+        members_only: builtins.bool | None = ...,
+        description: builtins.str | None = ...,
+        contact: builtins.str | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_allowance_seconds", b"_allowance_seconds", "_bank_seconds", b"_bank_seconds", "_bots_per_owner", b"_bots_per_owner", "_full_speed_games", b"_full_speed_games", "_is_private", b"_is_private", "_jack_of_diamonds", b"_jack_of_diamonds", "_passing", b"_passing", "_players", b"_players", "_queen_breaks_hearts", b"_queen_breaks_hearts", "_queen_waits", b"_queen_waits", "_records_kept", b"_records_kept", "_takes_remote", b"_takes_remote", "_takes_uploads", b"_takes_uploads", "_target", b"_target", "_versions_per_hour", b"_versions_per_hour", "allowance_seconds", b"allowance_seconds", "bank_seconds", b"bank_seconds", "bots_per_owner", b"bots_per_owner", "full_speed_games", b"full_speed_games", "house_bots", b"house_bots", "is_private", b"is_private", "jack_of_diamonds", b"jack_of_diamonds", "passing", b"passing", "players", b"players", "queen_breaks_hearts", b"queen_breaks_hearts", "queen_waits", b"queen_waits", "records_kept", b"records_kept", "takes_remote", b"takes_remote", "takes_uploads", b"takes_uploads", "target", b"target", "versions_per_hour", b"versions_per_hour"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_allowance_seconds", b"_allowance_seconds", "_bank_seconds", b"_bank_seconds", "_bots_per_owner", b"_bots_per_owner", "_full_speed_games", b"_full_speed_games", "_is_private", b"_is_private", "_jack_of_diamonds", b"_jack_of_diamonds", "_passing", b"_passing", "_players", b"_players", "_queen_breaks_hearts", b"_queen_breaks_hearts", "_queen_waits", b"_queen_waits", "_records_kept", b"_records_kept", "_takes_remote", b"_takes_remote", "_takes_uploads", b"_takes_uploads", "_target", b"_target", "_versions_per_hour", b"_versions_per_hour", "allowance_seconds", b"allowance_seconds", "bank_seconds", b"bank_seconds", "bots_per_owner", b"bots_per_owner", "full_speed_games", b"full_speed_games", "house_bots", b"house_bots", "is_private", b"is_private", "jack_of_diamonds", b"jack_of_diamonds", "new_link", b"new_link", "passing", b"passing", "players", b"players", "queen_breaks_hearts", b"queen_breaks_hearts", "queen_waits", b"queen_waits", "records_kept", b"records_kept", "takes_remote", b"takes_remote", "takes_uploads", b"takes_uploads", "target", b"target", "versions_per_hour", b"versions_per_hour"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_allowance_seconds", b"_allowance_seconds", "_bank_seconds", b"_bank_seconds", "_bots_per_owner", b"_bots_per_owner", "_contact", b"_contact", "_description", b"_description", "_full_speed_games", b"_full_speed_games", "_is_private", b"_is_private", "_jack_of_diamonds", b"_jack_of_diamonds", "_members_only", b"_members_only", "_passing", b"_passing", "_players", b"_players", "_queen_breaks_hearts", b"_queen_breaks_hearts", "_queen_waits", b"_queen_waits", "_records_kept", b"_records_kept", "_takes_remote", b"_takes_remote", "_takes_uploads", b"_takes_uploads", "_target", b"_target", "_versions_per_hour", b"_versions_per_hour", "allowance_seconds", b"allowance_seconds", "bank_seconds", b"bank_seconds", "bots_per_owner", b"bots_per_owner", "contact", b"contact", "description", b"description", "full_speed_games", b"full_speed_games", "house_bots", b"house_bots", "is_private", b"is_private", "jack_of_diamonds", b"jack_of_diamonds", "members_only", b"members_only", "passing", b"passing", "players", b"players", "queen_breaks_hearts", b"queen_breaks_hearts", "queen_waits", b"queen_waits", "records_kept", b"records_kept", "takes_remote", b"takes_remote", "takes_uploads", b"takes_uploads", "target", b"target", "versions_per_hour", b"versions_per_hour"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_allowance_seconds", b"_allowance_seconds", "_bank_seconds", b"_bank_seconds", "_bots_per_owner", b"_bots_per_owner", "_contact", b"_contact", "_description", b"_description", "_full_speed_games", b"_full_speed_games", "_is_private", b"_is_private", "_jack_of_diamonds", b"_jack_of_diamonds", "_members_only", b"_members_only", "_passing", b"_passing", "_players", b"_players", "_queen_breaks_hearts", b"_queen_breaks_hearts", "_queen_waits", b"_queen_waits", "_records_kept", b"_records_kept", "_takes_remote", b"_takes_remote", "_takes_uploads", b"_takes_uploads", "_target", b"_target", "_versions_per_hour", b"_versions_per_hour", "allowance_seconds", b"allowance_seconds", "bank_seconds", b"bank_seconds", "bots_per_owner", b"bots_per_owner", "contact", b"contact", "description", b"description", "full_speed_games", b"full_speed_games", "house_bots", b"house_bots", "is_private", b"is_private", "jack_of_diamonds", b"jack_of_diamonds", "members_only", b"members_only", "new_link", b"new_link", "passing", b"passing", "players", b"players", "queen_breaks_hearts", b"queen_breaks_hearts", "queen_waits", b"queen_waits", "records_kept", b"records_kept", "takes_remote", b"takes_remote", "takes_uploads", b"takes_uploads", "target", b"target", "versions_per_hour", b"versions_per_hour"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_allowance_seconds", b"_allowance_seconds"]) -> typing.Literal["allowance_seconds"] | None: ...
     @typing.overload
@@ -102,11 +114,17 @@ class LadderSettings(google.protobuf.message.Message):
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_bots_per_owner", b"_bots_per_owner"]) -> typing.Literal["bots_per_owner"] | None: ...
     @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_contact", b"_contact"]) -> typing.Literal["contact"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_description", b"_description"]) -> typing.Literal["description"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_full_speed_games", b"_full_speed_games"]) -> typing.Literal["full_speed_games"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_is_private", b"_is_private"]) -> typing.Literal["is_private"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_jack_of_diamonds", b"_jack_of_diamonds"]) -> typing.Literal["jack_of_diamonds"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_members_only", b"_members_only"]) -> typing.Literal["members_only"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_passing", b"_passing"]) -> typing.Literal["passing"] | None: ...
     @typing.overload
@@ -467,14 +485,18 @@ class IssueTokenRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     OWNER_FIELD_NUMBER: builtins.int
+    LADDER_FIELD_NUMBER: builtins.int
     owner: builtins.str
     """The owner, as ContestService names one."""
+    ladder: builtins.str
+    """The ladder that an invite is wanted for. Empty means that of the owner's newest roster, or else the default."""
     def __init__(
         self,
         *,
         owner: builtins.str = ...,
+        ladder: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["owner", b"owner"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["ladder", b"ladder", "owner", b"owner"]) -> None: ...
 
 global___IssueTokenRequest = IssueTokenRequest
 
@@ -486,17 +508,25 @@ class IssueTokenResponse(google.protobuf.message.Message):
 
     OWNER_FIELD_NUMBER: builtins.int
     TOKEN_FIELD_NUMBER: builtins.int
+    LADDER_FIELD_NUMBER: builtins.int
+    ONLY_THAT_LADDER_FIELD_NUMBER: builtins.int
     owner: builtins.str
     """The owner's name as it is stored."""
     token: builtins.str
     """The server keeps only its hash, so it cannot be shown again."""
+    ladder: builtins.str
+    """The name of the ladder that its invite should have."""
+    only_that_ladder: builtins.bool
+    """True if it reaches no other ladder, as when an assistant has asked for it."""
     def __init__(
         self,
         *,
         owner: builtins.str = ...,
         token: builtins.str = ...,
+        ladder: builtins.str = ...,
+        only_that_ladder: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["owner", b"owner", "token", b"token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["ladder", b"ladder", "only_that_ladder", b"only_that_ladder", "owner", b"owner", "token", b"token"]) -> None: ...
 
 global___IssueTokenResponse = IssueTokenResponse
 

@@ -27,7 +27,7 @@ if _version_not_supported:
 
 class AdminServiceStub(object):
     """Running a server. Every call needs the organiser's token, as the metadata "authorization: Bearer TOKEN". It fails
-    with UNAUTHENTICATED for a missing or unknown token, with PERMISSION_DENIED for an owner's, and with NOT_FOUND for an
+    with UNAUTHENTICATED for a missing or unknown token, with PERMISSION_DENIED for another's, and with NOT_FOUND for an
     unknown ladder.
     """
 
@@ -81,7 +81,7 @@ class AdminServiceStub(object):
 
 class AdminServiceServicer(object):
     """Running a server. Every call needs the organiser's token, as the metadata "authorization: Bearer TOKEN". It fails
-    with UNAUTHENTICATED for a missing or unknown token, with PERMISSION_DENIED for an owner's, and with NOT_FOUND for an
+    with UNAUTHENTICATED for a missing or unknown token, with PERMISSION_DENIED for another's, and with NOT_FOUND for an
     unknown ladder.
     """
 
@@ -132,6 +132,7 @@ class AdminServiceServicer(object):
 
     def IssueToken(self, request, context):
         """Gives an owner a new token, and revokes the old as RevokeToken does. Fails with NOT_FOUND for an unknown owner.
+        An assistant may call it for the people of its ladder, and the new token then reaches that ladder alone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -197,7 +198,7 @@ def add_AdminServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class AdminService(object):
     """Running a server. Every call needs the organiser's token, as the metadata "authorization: Bearer TOKEN". It fails
-    with UNAUTHENTICATED for a missing or unknown token, with PERMISSION_DENIED for an owner's, and with NOT_FOUND for an
+    with UNAUTHENTICATED for a missing or unknown token, with PERMISSION_DENIED for another's, and with NOT_FOUND for an
     unknown ladder.
     """
 

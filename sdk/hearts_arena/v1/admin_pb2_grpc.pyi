@@ -19,7 +19,7 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
 
 class AdminServiceStub:
     """Running a server. Every call needs the organiser's token, as the metadata "authorization: Bearer TOKEN". It fails
-    with UNAUTHENTICATED for a missing or unknown token, with PERMISSION_DENIED for an owner's, and with NOT_FOUND for an
+    with UNAUTHENTICATED for a missing or unknown token, with PERMISSION_DENIED for another's, and with NOT_FOUND for an
     unknown ladder.
     """
 
@@ -70,7 +70,9 @@ class AdminServiceStub:
         hearts_arena.v1.admin_pb2.IssueTokenRequest,
         hearts_arena.v1.admin_pb2.IssueTokenResponse,
     ]
-    """Gives an owner a new token, and revokes the old as RevokeToken does. Fails with NOT_FOUND for an unknown owner."""
+    """Gives an owner a new token, and revokes the old as RevokeToken does. Fails with NOT_FOUND for an unknown owner.
+    An assistant may call it for the people of its ladder, and the new token then reaches that ladder alone.
+    """
 
     RevokeToken: grpc.UnaryUnaryMultiCallable[
         hearts_arena.v1.admin_pb2.RevokeTokenRequest,
@@ -80,7 +82,7 @@ class AdminServiceStub:
 
 class AdminServiceAsyncStub:
     """Running a server. Every call needs the organiser's token, as the metadata "authorization: Bearer TOKEN". It fails
-    with UNAUTHENTICATED for a missing or unknown token, with PERMISSION_DENIED for an owner's, and with NOT_FOUND for an
+    with UNAUTHENTICATED for a missing or unknown token, with PERMISSION_DENIED for another's, and with NOT_FOUND for an
     unknown ladder.
     """
 
@@ -130,7 +132,9 @@ class AdminServiceAsyncStub:
         hearts_arena.v1.admin_pb2.IssueTokenRequest,
         hearts_arena.v1.admin_pb2.IssueTokenResponse,
     ]
-    """Gives an owner a new token, and revokes the old as RevokeToken does. Fails with NOT_FOUND for an unknown owner."""
+    """Gives an owner a new token, and revokes the old as RevokeToken does. Fails with NOT_FOUND for an unknown owner.
+    An assistant may call it for the people of its ladder, and the new token then reaches that ladder alone.
+    """
 
     RevokeToken: grpc.aio.UnaryUnaryMultiCallable[
         hearts_arena.v1.admin_pb2.RevokeTokenRequest,
@@ -140,7 +144,7 @@ class AdminServiceAsyncStub:
 
 class AdminServiceServicer(metaclass=abc.ABCMeta):
     """Running a server. Every call needs the organiser's token, as the metadata "authorization: Bearer TOKEN". It fails
-    with UNAUTHENTICATED for a missing or unknown token, with PERMISSION_DENIED for an owner's, and with NOT_FOUND for an
+    with UNAUTHENTICATED for a missing or unknown token, with PERMISSION_DENIED for another's, and with NOT_FOUND for an
     unknown ladder.
     """
 
@@ -204,7 +208,9 @@ class AdminServiceServicer(metaclass=abc.ABCMeta):
         request: hearts_arena.v1.admin_pb2.IssueTokenRequest,
         context: _ServicerContext,
     ) -> typing.Union[hearts_arena.v1.admin_pb2.IssueTokenResponse, collections.abc.Awaitable[hearts_arena.v1.admin_pb2.IssueTokenResponse]]:
-        """Gives an owner a new token, and revokes the old as RevokeToken does. Fails with NOT_FOUND for an unknown owner."""
+        """Gives an owner a new token, and revokes the old as RevokeToken does. Fails with NOT_FOUND for an unknown owner.
+        An assistant may call it for the people of its ladder, and the new token then reaches that ladder alone.
+        """
 
     @abc.abstractmethod
     def RevokeToken(

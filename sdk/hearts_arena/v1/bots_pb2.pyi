@@ -248,6 +248,9 @@ class BotVersion(google.protobuf.message.Message):
     LADDER_FIELD_NUMBER: builtins.int
     PARAMS_FIELD_NUMBER: builtins.int
     NOTE_FIELD_NUMBER: builtins.int
+    SENT_BY_FIELD_NUMBER: builtins.int
+    PUBLIC_NAME_FIELD_NUMBER: builtins.int
+    TEAM_FIELD_NUMBER: builtins.int
     bot: builtins.str
     """The bot's name."""
     number: builtins.int
@@ -284,6 +287,12 @@ class BotVersion(google.protobuf.message.Message):
     """The name of its ladder."""
     note: builtins.str
     """Its owner's note, from its upload. It is never public."""
+    sent_by: builtins.str
+    """Who entered it: a member of the team, the owner, or "the organiser". It is never public."""
+    public_name: builtins.str
+    """What others see in place of `bot`. It differs if that holds a student id or an e-mail address of its authors."""
+    team: builtins.str
+    """The name of the team whose bot it is. Empty if it is one person's."""
     @property
     def params(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """The parameters that it was submitted or connected with. They are never public."""
@@ -310,9 +319,12 @@ class BotVersion(google.protobuf.message.Message):
         ladder: builtins.str = ...,
         params: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         note: builtins.str = ...,
+        sent_by: builtins.str = ...,
+        public_name: builtins.str = ...,
+        team: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_elo", b"_elo", "_high", b"_high", "_low", b"_low", "elo", b"elo", "high", b"high", "low", b"low"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_elo", b"_elo", "_high", b"_high", "_low", b"_low", "active", b"active", "bot", b"bot", "bot_id", b"bot_id", "created", b"created", "disqualified", b"disqualified", "dropped", b"dropped", "elo", b"elo", "faults", b"faults", "games", b"games", "high", b"high", "kind", b"kind", "label", b"label", "ladder", b"ladder", "low", b"low", "note", b"note", "number", b"number", "params", b"params", "retired", b"retired", "version_id", b"version_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_elo", b"_elo", "_high", b"_high", "_low", b"_low", "active", b"active", "bot", b"bot", "bot_id", b"bot_id", "created", b"created", "disqualified", b"disqualified", "dropped", b"dropped", "elo", b"elo", "faults", b"faults", "games", b"games", "high", b"high", "kind", b"kind", "label", b"label", "ladder", b"ladder", "low", b"low", "note", b"note", "number", b"number", "params", b"params", "public_name", b"public_name", "retired", b"retired", "sent_by", b"sent_by", "team", b"team", "version_id", b"version_id"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_elo", b"_elo"]) -> typing.Literal["elo"] | None: ...
     @typing.overload

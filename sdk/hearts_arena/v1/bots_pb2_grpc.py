@@ -28,8 +28,9 @@ if _version_not_supported:
 class BotServiceStub(object):
     """An owner's bots: uploads, versions and logs.
 
-    Every call needs the metadata `authorization: Bearer TOKEN`. An owner's token reaches that owner's bots alone, and
-    the organiser's reaches those of the owner that the request names.
+    Every call needs the metadata `authorization: Bearer TOKEN`. An owner's token reaches that owner's bots alone,
+    or their team's, and the organiser's reaches those of the owner that the request names. So does an assistant's on its
+    own ladder, for ListVersions and ListLogs.
     """
 
     def __init__(self, channel):
@@ -78,8 +79,9 @@ class BotServiceStub(object):
 class BotServiceServicer(object):
     """An owner's bots: uploads, versions and logs.
 
-    Every call needs the metadata `authorization: Bearer TOKEN`. An owner's token reaches that owner's bots alone, and
-    the organiser's reaches those of the owner that the request names.
+    Every call needs the metadata `authorization: Bearer TOKEN`. An owner's token reaches that owner's bots alone,
+    or their team's, and the organiser's reaches those of the owner that the request names. So does an assistant's on its
+    own ladder, for ListVersions and ListLogs.
     """
 
     def SubmitBot(self, request_iterator, context):
@@ -185,8 +187,9 @@ def add_BotServiceServicer_to_server(servicer, server):
 class BotService(object):
     """An owner's bots: uploads, versions and logs.
 
-    Every call needs the metadata `authorization: Bearer TOKEN`. An owner's token reaches that owner's bots alone, and
-    the organiser's reaches those of the owner that the request names.
+    Every call needs the metadata `authorization: Bearer TOKEN`. An owner's token reaches that owner's bots alone,
+    or their team's, and the organiser's reaches those of the owner that the request names. So does an assistant's on its
+    own ladder, for ListVersions and ListLogs.
     """
 
     @staticmethod

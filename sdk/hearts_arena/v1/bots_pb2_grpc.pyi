@@ -20,8 +20,9 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
 class BotServiceStub:
     """An owner's bots: uploads, versions and logs.
 
-    Every call needs the metadata `authorization: Bearer TOKEN`. An owner's token reaches that owner's bots alone, and
-    the organiser's reaches those of the owner that the request names.
+    Every call needs the metadata `authorization: Bearer TOKEN`. An owner's token reaches that owner's bots alone,
+    or their team's, and the organiser's reaches those of the owner that the request names. So does an assistant's on its
+    own ladder, for ListVersions and ListLogs.
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
@@ -78,8 +79,9 @@ class BotServiceStub:
 class BotServiceAsyncStub:
     """An owner's bots: uploads, versions and logs.
 
-    Every call needs the metadata `authorization: Bearer TOKEN`. An owner's token reaches that owner's bots alone, and
-    the organiser's reaches those of the owner that the request names.
+    Every call needs the metadata `authorization: Bearer TOKEN`. An owner's token reaches that owner's bots alone,
+    or their team's, and the organiser's reaches those of the owner that the request names. So does an assistant's on its
+    own ladder, for ListVersions and ListLogs.
     """
 
     SubmitBot: grpc.aio.StreamUnaryMultiCallable[
@@ -135,8 +137,9 @@ class BotServiceAsyncStub:
 class BotServiceServicer(metaclass=abc.ABCMeta):
     """An owner's bots: uploads, versions and logs.
 
-    Every call needs the metadata `authorization: Bearer TOKEN`. An owner's token reaches that owner's bots alone, and
-    the organiser's reaches those of the owner that the request names.
+    Every call needs the metadata `authorization: Bearer TOKEN`. An owner's token reaches that owner's bots alone,
+    or their team's, and the organiser's reaches those of the owner that the request names. So does an assistant's on its
+    own ladder, for ListVersions and ListLogs.
     """
 
     @abc.abstractmethod

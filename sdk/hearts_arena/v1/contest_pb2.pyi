@@ -123,18 +123,22 @@ class UpdateJoiningRequest(google.protobuf.message.Message):
 
     OPEN_FIELD_NUMBER: builtins.int
     CODE_FIELD_NUMBER: builtins.int
+    WITHOUT_CODE_FIELD_NUMBER: builtins.int
     open: builtins.bool
     """Whether Join works at all. Rosters work either way."""
     code: builtins.str
     """A new join code, of 4 to 64 characters. Empty has the server choose one."""
+    without_code: builtins.bool
+    """Lets people join with no code, until one is set again. It also opens joining, unless `open` is false."""
     def __init__(
         self,
         *,
         open: builtins.bool | None = ...,
         code: builtins.str | None = ...,
+        without_code: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_code", b"_code", "_open", b"_open", "code", b"code", "open", b"open"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_code", b"_code", "_open", b"_open", "code", b"code", "open", b"open"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_code", b"_code", "_open", b"_open", "code", b"code", "open", b"open", "without_code", b"without_code"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_code", b"_code"]) -> typing.Literal["code"] | None: ...
     @typing.overload
@@ -151,26 +155,32 @@ class UpdateJoiningResponse(google.protobuf.message.Message):
     OPEN_FIELD_NUMBER: builtins.int
     CODE_FIELD_NUMBER: builtins.int
     NEEDS_CODE_FIELD_NUMBER: builtins.int
+    WITHOUT_CODE_FIELD_NUMBER: builtins.int
     open: builtins.bool
     """Whether Join works at all."""
     code: builtins.str
     """The join code."""
     needs_code: builtins.bool
-    """False for a node that only its own machine can reach, which asks for no code."""
+    """False with `without_code`, and for a node that only its own machine can reach."""
+    without_code: builtins.bool
+    """True if the organiser lets people join with no code."""
     def __init__(
         self,
         *,
         open: builtins.bool = ...,
         code: builtins.str = ...,
         needs_code: builtins.bool = ...,
+        without_code: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["code", b"code", "needs_code", b"needs_code", "open", b"open"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["code", b"code", "needs_code", b"needs_code", "open", b"open", "without_code", b"without_code"]) -> None: ...
 
 global___UpdateJoiningResponse = UpdateJoiningResponse
 
 @typing.final
 class RosterRow(google.protobuf.message.Message):
-    """One row of a class list. It needs a student id or an e-mail address, by which it is matched."""
+    """One row of a class list, which is matched by its student id or e-mail address. If no row has either, each is matched
+    by its name among the people of that ladder.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -178,14 +188,17 @@ class RosterRow(google.protobuf.message.Message):
     NAME_FIELD_NUMBER: builtins.int
     STUDENT_ID_FIELD_NUMBER: builtins.int
     EMAIL_FIELD_NUMBER: builtins.int
+    TEAM_FIELD_NUMBER: builtins.int
     line: builtins.int
     """Where it stands in the file, for messages."""
     name: builtins.str
-    """The person's name, of 1 to 64 characters. Several may share it."""
+    """The person's name, of up to 64 characters. Several may share it. With none, a new person gets a neutral label."""
     student_id: builtins.str
     """Never public. Letter case and leading zeros do not tell two apart."""
     email: builtins.str
     """Never public. Letter case does not tell two apart."""
+    team: builtins.str
+    """The name of the person's team, which is public. Empty for none. It counts only with `teams`."""
     def __init__(
         self,
         *,
@@ -193,8 +206,9 @@ class RosterRow(google.protobuf.message.Message):
         name: builtins.str = ...,
         student_id: builtins.str = ...,
         email: builtins.str = ...,
+        team: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["email", b"email", "line", b"line", "name", b"name", "student_id", b"student_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["email", b"email", "line", b"line", "name", b"name", "student_id", b"student_id", "team", b"team"]) -> None: ...
 
 global___RosterRow = RosterRow
 
@@ -207,10 +221,16 @@ class LoadRosterRequest(google.protobuf.message.Message):
     LADDER_FIELD_NUMBER: builtins.int
     ROWS_FIELD_NUMBER: builtins.int
     NEW_TOKENS_FIELD_NUMBER: builtins.int
+    TEAMS_FIELD_NUMBER: builtins.int
+    PREVIEW_FIELD_NUMBER: builtins.int
     ladder: builtins.str
     """The ladder whose grades are to list these people. Empty means the server's default."""
     new_tokens: builtins.bool
     """Gives a new token to those already known too, and revokes their old ones."""
+    teams: builtins.bool
+    """Puts each listed person in the team that their row names. Without it, teams stay as they are."""
+    preview: builtins.bool
+    """Only says what the list would do. It changes nothing, and makes no tokens."""
     @property
     def rows(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RosterRow]:
         """Up to 10,000."""
@@ -221,8 +241,10 @@ class LoadRosterRequest(google.protobuf.message.Message):
         ladder: builtins.str = ...,
         rows: collections.abc.Iterable[global___RosterRow] | None = ...,
         new_tokens: builtins.bool = ...,
+        teams: builtins.bool = ...,
+        preview: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["ladder", b"ladder", "new_tokens", b"new_tokens", "rows", b"rows"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["ladder", b"ladder", "new_tokens", b"new_tokens", "preview", b"preview", "rows", b"rows", "teams", b"teams"]) -> None: ...
 
 global___LoadRosterRequest = LoadRosterRequest
 
@@ -274,12 +296,15 @@ class Enrolment(google.protobuf.message.Message):
     ADDED_FIELD_NUMBER: builtins.int
     CORRECTION_FIELD_NUMBER: builtins.int
     TOKEN_FIELD_NUMBER: builtins.int
+    TEAM_FIELD_NUMBER: builtins.int
     added: builtins.bool
     """True if the person was not known before."""
     correction: builtins.str
     """What the list corrected, for people. Empty if nothing."""
     token: builtins.str
     """The new token, which cannot be shown again. Empty for one who keeps the old."""
+    team: builtins.str
+    """The name of the person's team on this ladder. Empty if there is none."""
     @property
     def account(self) -> global___Account:
         """As it now stands."""
@@ -291,9 +316,10 @@ class Enrolment(google.protobuf.message.Message):
         added: builtins.bool = ...,
         correction: builtins.str = ...,
         token: builtins.str = ...,
+        team: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["account", b"account"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["account", b"account", "added", b"added", "correction", b"correction", "token", b"token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["account", b"account", "added", b"added", "correction", b"correction", "team", b"team", "token", b"token"]) -> None: ...
 
 global___Enrolment = Enrolment
 
@@ -305,19 +331,25 @@ class LoadRosterResponse(google.protobuf.message.Message):
 
     LADDER_FIELD_NUMBER: builtins.int
     ENROLMENTS_FIELD_NUMBER: builtins.int
+    MISSING_FIELD_NUMBER: builtins.int
     ladder: builtins.str
     """The ladder's name."""
     @property
     def enrolments(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Enrolment]:
         """One for each person, in the order of the list."""
 
+    @property
+    def missing(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Account]:
+        """Those on the ladder's roster whom the list does not have, by name. They stay on it."""
+
     def __init__(
         self,
         *,
         ladder: builtins.str = ...,
         enrolments: collections.abc.Iterable[global___Enrolment] | None = ...,
+        missing: collections.abc.Iterable[global___Account] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["enrolments", b"enrolments", "ladder", b"ladder"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["enrolments", b"enrolments", "ladder", b"ladder", "missing", b"missing"]) -> None: ...
 
 global___LoadRosterResponse = LoadRosterResponse
 
@@ -707,7 +739,7 @@ class Finalist(google.protobuf.message.Message):
     """How many of its games it forfeited without a move, by being absent or not starting."""
     @property
     def account(self) -> global___Account:
-        """Whose it is."""
+        """Whose it is. For a team, it has the team's name and id."""
 
     def __init__(
         self,
@@ -854,7 +886,7 @@ class ListGradesResponse(google.protobuf.message.Message):
 
     @property
     def grades(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Grade]:
-        """By name: everyone on the ladder's roster, and every other owner with a bot there."""
+        """By name: everyone on the ladder's roster, and unless it is members-only, every other owner with a bot there."""
 
     def __init__(
         self,
@@ -882,6 +914,8 @@ class Grade(google.protobuf.message.Message):
     FORFEITS_FIELD_NUMBER: builtins.int
     MISSED_FIELD_NUMBER: builtins.int
     AGAINST_HOUSE_FIELD_NUMBER: builtins.int
+    TEAM_FIELD_NUMBER: builtins.int
+    NOTE_FIELD_NUMBER: builtins.int
     status: global___GradeStatus.ValueType
     """Whether there is one."""
     kind: hearts_arena.v1.bots_pb2.VersionKind.ValueType
@@ -892,6 +926,10 @@ class Grade(google.protobuf.message.Message):
     """How many of them it forfeited."""
     missed: builtins.int
     """How many of those it forfeited without a move."""
+    team: builtins.str
+    """The name of the person's team, whose entry this is. Empty if there is none."""
+    note: builtins.str
+    """What whoever grades must not miss, such as work that came after the finals. Empty if there is nothing."""
     @property
     def account(self) -> global___Account:
         """Whose it is."""
@@ -915,8 +953,10 @@ class Grade(google.protobuf.message.Message):
         forfeits: builtins.int = ...,
         missed: builtins.int = ...,
         against_house: collections.abc.Iterable[global___Comparison.ValueType] | None = ...,
+        team: builtins.str = ...,
+        note: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["account", b"account", "standing", b"standing"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["account", b"account", "against_house", b"against_house", "faults", b"faults", "forfeits", b"forfeits", "kind", b"kind", "missed", b"missed", "standing", b"standing", "status", b"status"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["account", b"account", "against_house", b"against_house", "faults", b"faults", "forfeits", b"forfeits", "kind", b"kind", "missed", b"missed", "note", b"note", "standing", b"standing", "status", b"status", "team", b"team"]) -> None: ...
 
 global___Grade = Grade

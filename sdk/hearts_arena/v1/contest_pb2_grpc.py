@@ -27,10 +27,10 @@ if _version_not_supported:
 
 class ContestServiceStub(object):
     """Running a contest: who is in, the deadline, finals and grades. Every call needs the organiser's token, and fails as
-    those of AdminService do.
+    those of AdminService do. An assistant's token may also read its ladder's deadline, and change extensions there.
 
-    A request names an owner by its student id, e-mail address, name, alias or owner id. A name that several share fails
-    with INVALID_ARGUMENT, and an unknown one with NOT_FOUND.
+    A request names an owner by its student id, e-mail address, name, alias or owner id, and an id or address goes
+    before a name. A name that several share fails with INVALID_ARGUMENT, and an unknown one with NOT_FOUND.
     """
 
     def __init__(self, channel):
@@ -93,10 +93,10 @@ class ContestServiceStub(object):
 
 class ContestServiceServicer(object):
     """Running a contest: who is in, the deadline, finals and grades. Every call needs the organiser's token, and fails as
-    those of AdminService do.
+    those of AdminService do. An assistant's token may also read its ladder's deadline, and change extensions there.
 
-    A request names an owner by its student id, e-mail address, name, alias or owner id. A name that several share fails
-    with INVALID_ARGUMENT, and an unknown one with NOT_FOUND.
+    A request names an owner by its student id, e-mail address, name, alias or owner id, and an id or address goes
+    before a name. A name that several share fails with INVALID_ARGUMENT, and an unknown one with NOT_FOUND.
     """
 
     def UpdateJoining(self, request, context):
@@ -237,10 +237,10 @@ def add_ContestServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class ContestService(object):
     """Running a contest: who is in, the deadline, finals and grades. Every call needs the organiser's token, and fails as
-    those of AdminService do.
+    those of AdminService do. An assistant's token may also read its ladder's deadline, and change extensions there.
 
-    A request names an owner by its student id, e-mail address, name, alias or owner id. A name that several share fails
-    with INVALID_ARGUMENT, and an unknown one with NOT_FOUND.
+    A request names an owner by its student id, e-mail address, name, alias or owner id, and an id or address goes
+    before a name. A name that several share fails with INVALID_ARGUMENT, and an unknown one with NOT_FOUND.
     """
 
     @staticmethod

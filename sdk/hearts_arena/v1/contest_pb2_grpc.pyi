@@ -19,10 +19,10 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
 
 class ContestServiceStub:
     """Running a contest: who is in, the deadline, finals and grades. Every call needs the organiser's token, and fails as
-    those of AdminService do.
+    those of AdminService do. An assistant's token may also read its ladder's deadline, and change extensions there.
 
-    A request names an owner by its student id, e-mail address, name, alias or owner id. A name that several share fails
-    with INVALID_ARGUMENT, and an unknown one with NOT_FOUND.
+    A request names an owner by its student id, e-mail address, name, alias or owner id, and an id or address goes
+    before a name. A name that several share fails with INVALID_ARGUMENT, and an unknown one with NOT_FOUND.
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
@@ -98,10 +98,10 @@ class ContestServiceStub:
 
 class ContestServiceAsyncStub:
     """Running a contest: who is in, the deadline, finals and grades. Every call needs the organiser's token, and fails as
-    those of AdminService do.
+    those of AdminService do. An assistant's token may also read its ladder's deadline, and change extensions there.
 
-    A request names an owner by its student id, e-mail address, name, alias or owner id. A name that several share fails
-    with INVALID_ARGUMENT, and an unknown one with NOT_FOUND.
+    A request names an owner by its student id, e-mail address, name, alias or owner id, and an id or address goes
+    before a name. A name that several share fails with INVALID_ARGUMENT, and an unknown one with NOT_FOUND.
     """
 
     UpdateJoining: grpc.aio.UnaryUnaryMultiCallable[
@@ -176,10 +176,10 @@ class ContestServiceAsyncStub:
 
 class ContestServiceServicer(metaclass=abc.ABCMeta):
     """Running a contest: who is in, the deadline, finals and grades. Every call needs the organiser's token, and fails as
-    those of AdminService do.
+    those of AdminService do. An assistant's token may also read its ladder's deadline, and change extensions there.
 
-    A request names an owner by its student id, e-mail address, name, alias or owner id. A name that several share fails
-    with INVALID_ARGUMENT, and an unknown one with NOT_FOUND.
+    A request names an owner by its student id, e-mail address, name, alias or owner id, and an id or address goes
+    before a name. A name that several share fails with INVALID_ARGUMENT, and an unknown one with NOT_FOUND.
     """
 
     @abc.abstractmethod

@@ -79,7 +79,7 @@ class ReplaceTokenResponse(google.protobuf.message.Message):
     OWNER_FIELD_NUMBER: builtins.int
     TOKEN_FIELD_NUMBER: builtins.int
     owner: builtins.str
-    """The name of its owner; empty for the organiser."""
+    """The name of its owner or assistant; empty for the organiser."""
     token: builtins.str
     """The server keeps only its hash, so it cannot be shown again."""
     def __init__(
@@ -180,6 +180,9 @@ class Ladder(google.protobuf.message.Message):
     FINALS_OF_FIELD_NUMBER: builtins.int
     RUNNING_FINALS_FIELD_NUMBER: builtins.int
     GAMES_FIELD_NUMBER: builtins.int
+    MEMBERS_ONLY_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    CONTACT_FIELD_NUMBER: builtins.int
     name: builtins.str
     """Its name."""
     takes_remote: builtins.bool
@@ -197,13 +200,19 @@ class Ladder(google.protobuf.message.Message):
     is_private: builtins.bool
     """Whether its pages, games and standings need its link or a token."""
     link: builtins.str
-    """Its page on this node's site. That of a private ladder lets in anyone who has it."""
+    """Its page on this node's site. That of a private ladder lets in anyone who has it, unless it is members-only."""
     finals_of: builtins.str
     """If it holds finals, the name of the ladder that their entries come from."""
     running_finals: builtins.str
     """While finals of its own are running, and it is paused, their name."""
     games: builtins.int
     """How many games it has rated."""
+    members_only: builtins.bool
+    """Whether it is for the people on its roster alone."""
+    description: builtins.str
+    """What its organiser says of it. It is plain text, and may have several lines."""
+    contact: builtins.str
+    """Whom to ask about it, as plain text."""
     @property
     def rules(self) -> hearts_arena.v1.cards_pb2.Rules:
         """The rules of its games."""
@@ -239,9 +248,12 @@ class Ladder(google.protobuf.message.Message):
         finals_of: builtins.str = ...,
         running_finals: builtins.str = ...,
         games: builtins.int = ...,
+        members_only: builtins.bool = ...,
+        description: builtins.str = ...,
+        contact: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["clock", b"clock", "deadline", b"deadline", "rules", b"rules"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["bots_per_owner", b"bots_per_owner", "clock", b"clock", "deadline", b"deadline", "finals_of", b"finals_of", "full_speed_games", b"full_speed_games", "games", b"games", "house_bots", b"house_bots", "is_private", b"is_private", "link", b"link", "name", b"name", "records_kept", b"records_kept", "rules", b"rules", "running_finals", b"running_finals", "takes_remote", b"takes_remote", "takes_uploads", b"takes_uploads", "versions_per_hour", b"versions_per_hour"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["bots_per_owner", b"bots_per_owner", "clock", b"clock", "contact", b"contact", "deadline", b"deadline", "description", b"description", "finals_of", b"finals_of", "full_speed_games", b"full_speed_games", "games", b"games", "house_bots", b"house_bots", "is_private", b"is_private", "link", b"link", "members_only", b"members_only", "name", b"name", "records_kept", b"records_kept", "rules", b"rules", "running_finals", b"running_finals", "takes_remote", b"takes_remote", "takes_uploads", b"takes_uploads", "versions_per_hour", b"versions_per_hour"]) -> None: ...
 
 global___Ladder = Ladder
 
@@ -271,8 +283,17 @@ class GetLadderResponse(google.protobuf.message.Message):
 
     LADDER_FIELD_NUMBER: builtins.int
     OWNER_FIELD_NUMBER: builtins.int
+    TEAM_FIELD_NUMBER: builtins.int
+    ASSISTANT_FIELD_NUMBER: builtins.int
+    ADDRESS_FIELD_NUMBER: builtins.int
     owner: builtins.str
     """The name of the token's owner. Empty for any other caller."""
+    team: builtins.str
+    """The name of that owner's team on this ladder. Empty if there is none."""
+    assistant: builtins.str
+    """The name of the token's assistant. Empty for any other caller."""
+    address: builtins.str
+    """What bots should dial to reach the node that answers, as --server takes it. Empty if it does not know."""
     @property
     def ladder(self) -> global___Ladder:
         """As they stand."""
@@ -282,9 +303,12 @@ class GetLadderResponse(google.protobuf.message.Message):
         *,
         ladder: global___Ladder | None = ...,
         owner: builtins.str = ...,
+        team: builtins.str = ...,
+        assistant: builtins.str = ...,
+        address: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["ladder", b"ladder"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["ladder", b"ladder", "owner", b"owner"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["address", b"address", "assistant", b"assistant", "ladder", b"ladder", "owner", b"owner", "team", b"team"]) -> None: ...
 
 global___GetLadderResponse = GetLadderResponse
 
@@ -381,7 +405,7 @@ class Standing(google.protobuf.message.Message):
     bot: builtins.str
     """The bot's name, which is unique only per owner."""
     owner: builtins.str
-    """The owner's name or alias; "house" for a house bot."""
+    """The owner's name or alias, or its team's; "house" for a house bot. A banned or erased owner has a neutral label."""
     version: builtins.str
     """The version's label."""
     elo: builtins.float
@@ -612,7 +636,7 @@ class RatedSeat(google.protobuf.message.Message):
     bot: builtins.str
     """The bot's name."""
     owner: builtins.str
-    """The owner's name or alias; "house" for a house bot."""
+    """The owner's name or alias, or its team's; "house" for a house bot. A banned or erased owner has a neutral label."""
     bot_id: builtins.str
     """Names the bot for good."""
     version_id: builtins.str

@@ -29,7 +29,8 @@ class LadderServiceStub(object):
     """Accounts, ladders, rankings and finished games.
 
     ReplaceToken and SetAlias need a token, as the metadata `authorization: Bearer TOKEN`. So does anything of a private
-    ladder, which otherwise fails with UNAUTHENTICATED.
+    ladder, which otherwise fails with UNAUTHENTICATED. If that ladder is members-only, it fails with PERMISSION_DENIED
+    for an owner who is not on its roster.
     """
 
     def __init__(self, channel):
@@ -79,12 +80,13 @@ class LadderServiceServicer(object):
     """Accounts, ladders, rankings and finished games.
 
     ReplaceToken and SetAlias need a token, as the metadata `authorization: Bearer TOKEN`. So does anything of a private
-    ladder, which otherwise fails with UNAUTHENTICATED.
+    ladder, which otherwise fails with UNAUTHENTICATED. If that ladder is members-only, it fails with PERMISSION_DENIED
+    for an owner who is not on its roster.
     """
 
     def Join(self, request, context):
-        """Makes an owner and returns its token. Fails with ALREADY_EXISTS for a name that is taken, and with
-        PERMISSION_DENIED for a missing or wrong code, or where joining is closed.
+        """Makes an owner and returns its token. Fails with ALREADY_EXISTS for a name that is taken or could pass for one,
+        and with PERMISSION_DENIED for a missing or wrong code, or where joining is closed.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -100,7 +102,7 @@ class LadderServiceServicer(object):
 
     def SetAlias(self, request, context):
         """Sets the name that everyone but the organiser sees, in past games too. Fails with ALREADY_EXISTS for one that is
-        another's name or alias.
+        another's name or alias or could pass for one, and with INVALID_ARGUMENT for one that holds the owner's student id.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -186,7 +188,8 @@ class LadderService(object):
     """Accounts, ladders, rankings and finished games.
 
     ReplaceToken and SetAlias need a token, as the metadata `authorization: Bearer TOKEN`. So does anything of a private
-    ladder, which otherwise fails with UNAUTHENTICATED.
+    ladder, which otherwise fails with UNAUTHENTICATED. If that ladder is members-only, it fails with PERMISSION_DENIED
+    for an owner who is not on its roster.
     """
 
     @staticmethod

@@ -21,7 +21,8 @@ class LadderServiceStub:
     """Accounts, ladders, rankings and finished games.
 
     ReplaceToken and SetAlias need a token, as the metadata `authorization: Bearer TOKEN`. So does anything of a private
-    ladder, which otherwise fails with UNAUTHENTICATED.
+    ladder, which otherwise fails with UNAUTHENTICATED. If that ladder is members-only, it fails with PERMISSION_DENIED
+    for an owner who is not on its roster.
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
@@ -29,8 +30,8 @@ class LadderServiceStub:
         hearts_arena.v1.ladder_pb2.JoinRequest,
         hearts_arena.v1.ladder_pb2.JoinResponse,
     ]
-    """Makes an owner and returns its token. Fails with ALREADY_EXISTS for a name that is taken, and with
-    PERMISSION_DENIED for a missing or wrong code, or where joining is closed.
+    """Makes an owner and returns its token. Fails with ALREADY_EXISTS for a name that is taken or could pass for one,
+    and with PERMISSION_DENIED for a missing or wrong code, or where joining is closed.
     """
 
     ReplaceToken: grpc.UnaryUnaryMultiCallable[
@@ -46,7 +47,7 @@ class LadderServiceStub:
         hearts_arena.v1.ladder_pb2.SetAliasResponse,
     ]
     """Sets the name that everyone but the organiser sees, in past games too. Fails with ALREADY_EXISTS for one that is
-    another's name or alias.
+    another's name or alias or could pass for one, and with INVALID_ARGUMENT for one that holds the owner's student id.
     """
 
     GetLadder: grpc.UnaryUnaryMultiCallable[
@@ -81,15 +82,16 @@ class LadderServiceAsyncStub:
     """Accounts, ladders, rankings and finished games.
 
     ReplaceToken and SetAlias need a token, as the metadata `authorization: Bearer TOKEN`. So does anything of a private
-    ladder, which otherwise fails with UNAUTHENTICATED.
+    ladder, which otherwise fails with UNAUTHENTICATED. If that ladder is members-only, it fails with PERMISSION_DENIED
+    for an owner who is not on its roster.
     """
 
     Join: grpc.aio.UnaryUnaryMultiCallable[
         hearts_arena.v1.ladder_pb2.JoinRequest,
         hearts_arena.v1.ladder_pb2.JoinResponse,
     ]
-    """Makes an owner and returns its token. Fails with ALREADY_EXISTS for a name that is taken, and with
-    PERMISSION_DENIED for a missing or wrong code, or where joining is closed.
+    """Makes an owner and returns its token. Fails with ALREADY_EXISTS for a name that is taken or could pass for one,
+    and with PERMISSION_DENIED for a missing or wrong code, or where joining is closed.
     """
 
     ReplaceToken: grpc.aio.UnaryUnaryMultiCallable[
@@ -105,7 +107,7 @@ class LadderServiceAsyncStub:
         hearts_arena.v1.ladder_pb2.SetAliasResponse,
     ]
     """Sets the name that everyone but the organiser sees, in past games too. Fails with ALREADY_EXISTS for one that is
-    another's name or alias.
+    another's name or alias or could pass for one, and with INVALID_ARGUMENT for one that holds the owner's student id.
     """
 
     GetLadder: grpc.aio.UnaryUnaryMultiCallable[
@@ -140,7 +142,8 @@ class LadderServiceServicer(metaclass=abc.ABCMeta):
     """Accounts, ladders, rankings and finished games.
 
     ReplaceToken and SetAlias need a token, as the metadata `authorization: Bearer TOKEN`. So does anything of a private
-    ladder, which otherwise fails with UNAUTHENTICATED.
+    ladder, which otherwise fails with UNAUTHENTICATED. If that ladder is members-only, it fails with PERMISSION_DENIED
+    for an owner who is not on its roster.
     """
 
     @abc.abstractmethod
@@ -149,8 +152,8 @@ class LadderServiceServicer(metaclass=abc.ABCMeta):
         request: hearts_arena.v1.ladder_pb2.JoinRequest,
         context: _ServicerContext,
     ) -> typing.Union[hearts_arena.v1.ladder_pb2.JoinResponse, collections.abc.Awaitable[hearts_arena.v1.ladder_pb2.JoinResponse]]:
-        """Makes an owner and returns its token. Fails with ALREADY_EXISTS for a name that is taken, and with
-        PERMISSION_DENIED for a missing or wrong code, or where joining is closed.
+        """Makes an owner and returns its token. Fails with ALREADY_EXISTS for a name that is taken or could pass for one,
+        and with PERMISSION_DENIED for a missing or wrong code, or where joining is closed.
         """
 
     @abc.abstractmethod
@@ -170,7 +173,7 @@ class LadderServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[hearts_arena.v1.ladder_pb2.SetAliasResponse, collections.abc.Awaitable[hearts_arena.v1.ladder_pb2.SetAliasResponse]]:
         """Sets the name that everyone but the organiser sees, in past games too. Fails with ALREADY_EXISTS for one that is
-        another's name or alias.
+        another's name or alias or could pass for one, and with INVALID_ARGUMENT for one that holds the owner's student id.
         """
 
     @abc.abstractmethod

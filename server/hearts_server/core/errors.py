@@ -5,6 +5,8 @@
 
 from hearts_arena.errors import UserError
 
+LADDER_DELETED = "the organiser has deleted this ladder"
+
 
 class Unauthenticated(UserError):
     """The token is missing or unknown."""

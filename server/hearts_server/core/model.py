@@ -4,20 +4,22 @@ Field names and their order are the stored format: read `store/codec.py` before 
 """
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from hearts_arena.records import SeatRecord
 from hearts_arena.table.table import Terms
 
 DEFAULT_LADDER = "main"
 HOUSE_OWNER = "house"  # Both its id and its name.
+ORGANISER = "the organiser"  # This stands where a person's id or name would, for what the organiser did.
 ANCHOR = "house:steady"  # Its rating is fixed, which sets the scale.
 VISITOR = "house:expert"  # It joins a table now and then, on each ladder whose directory lists it.
 MAX_PARAMS = 4096
+# These have the names of the protocol's `LadderSettings`. docs/contest.md works out how long finals take on this clock.
+CLASS_PRESET: Mapping[str, Any] = {"takes_remote": False, "allowance_seconds": 0.025, "bank_seconds": 2.0}
 
 
 def params_fit(params: Mapping[str, str]) -> bool:
@@ -44,6 +46,7 @@ def new_join_code() -> str:
 class Role(StrEnum):
     OWNER = "owner"
     ORGANISER = "organiser"
+    ASSISTANT = "assistant"
 
 
 class VersionKind(StrEnum):
@@ -59,43 +62,108 @@ class LogKind(StrEnum):
 
 @dataclass(frozen=True)
 class TokenHolder:
-    """A holder is whom a token stands for. `owner` is an owner's id, and is empty for the organiser."""
+    """A holder is whom a token stands for: the `owner` with that id, the `assistant` of that name, or the organiser.
+
+    A token with a `ladder` reaches only the ladder of that id. Such is an assistant's, and any that one has issued.
+    """
 
     role: Role
     owner: str = ""
+    ladder: str = ""
+    assistant: str = ""
+
+    def reaches(self, ladder_id: str) -> bool:
+        return self.ladder in ("", ladder_id)
 
 
 @dataclass(frozen=True)
 class Owner:
-    """An owner is a person's account, which has bots on any number of ladders."""
+    """An owner is a person's account, with bots on any number of ladders, or else a team of one ladder."""
 
     id: str
     name: str
     alias: str = ""
     banned: bool = False
+    is_team: bool = False
+    erased: bool = False
+
+    @property
+    def neutral_name(self) -> str:
+        return f"{'team' if self.is_team else 'player'}-{self.id[:6]}"
 
     @property
     def public_name(self) -> str:
-        return self.alias or self.name
+        return self.neutral_name if self.banned or self.erased else self.alias or self.name
 
 
 class Person(NamedTuple):
-    """A person is what a roster says of an owner besides its name. Only the organiser sees it."""
+    """A person is what a roster says of an owner besides its name. Only the staff see it."""
 
     student_id: str = ""
     email: str = ""
 
 
 @dataclass(frozen=True)
+class Account:
+    """An account is an owner as the staff see it, with what a roster says of the person."""
+
+    owner: Owner
+    person: Person
+
+    @property
+    def title(self) -> str:
+        """The title is the name, with the student id or e-mail address that tells two of one name apart."""
+        key = self.person.student_id or self.person.email
+        return f"{self.owner.name} ({key})" if key else self.owner.name
+
+
+@dataclass(frozen=True)
+class Membership:
+    """A membership is a person's part in one ladder.
+
+    `owner` has their bots there, and is their team or else themselves. `members` has the ids of all who act for it.
+    """
+
+    person: Owner
+    owner: Owner
+    members: tuple[str, ...]
+    is_enrolled: bool
+
+
+@dataclass(frozen=True)
+class Roster:
+    """A roster has the people of one ladder, and those who have `left` it. `teams` gives each member's team, by id."""
+
+    enrolled: set[str] = field(default_factory=set)
+    left: set[str] = field(default_factory=set)
+    teams: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def _members(self) -> dict[str, list[str]]:
+        members: dict[str, list[str]] = {}
+        for person, team in sorted(self.teams.items()):
+            members.setdefault(team, []).append(person)
+        return members
+
+    def owner_for(self, person_id: str) -> str:
+        return self.teams.get(person_id, person_id)
+
+    def members_of(self, owner_id: str) -> list[str]:
+        """This method returns a team's members. For a person it returns that person."""
+        return self._members.get(owner_id, [owner_id])
+
+
+@dataclass(frozen=True)
 class Deadline:
-    """A deadline is in seconds since 1970, and is shown in the IANA time `zone`. `extensions` is by owner id."""
+    """A deadline is in seconds since 1970, and is shown in the IANA time `zone`. `extensions` is by person."""
 
     at: int
     zone: str
     extensions: dict[str, int] = field(default_factory=dict)
 
-    def of(self, owner_id: str) -> int:
-        return max(self.at, self.extensions.get(owner_id, 0))
+    def of(self, people: Iterable[str]) -> int:
+        """This method returns the deadline of one person, or of a team, which has the latest of its members'."""
+        return max([self.at, *(self.extensions.get(each, 0) for each in people)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,6 +195,7 @@ class Ladder:
     """A ladder's settings say what is played on it, and how much each owner may enter.
 
     The ladder is private if it has a `link_key`. While it names `running_finals`, it plays no games of its own.
+    Finals go by their parent for who may watch, and for their description and contact.
     """
 
     id: str
@@ -146,6 +215,9 @@ class Ladder:
     deadline: Deadline | None = None
     running_finals: str = ""
     finals: Finals | None = None
+    members_only: bool = False
+    description: str = ""
+    contact: str = ""
 
     @property
     def parent_name(self) -> str:
@@ -162,10 +234,10 @@ class Ladder:
         return not self.running_finals and self.finals is None
 
 
-def link_keys(ladders: list[Ladder]) -> dict[str, str]:
-    """This function gives each ladder's link key by name, empty if it is public. Finals have their parent's key."""
-    own = {ladder.name: ladder.link_key for ladder in ladders}
-    return {ladder.name: own[ladder.parent_name] for ladder in ladders}
+def with_parents(ladders: list[Ladder]) -> list[tuple[Ladder, Ladder]]:
+    """This function pairs each of a server's ladders with the one that it is the finals of, or else with itself."""
+    by_name = {ladder.name: ladder for ladder in ladders}
+    return [(ladder, by_name[ladder.parent_name]) for ladder in ladders]
 
 
 @dataclass(frozen=True)
@@ -214,41 +286,23 @@ class LogEntry(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
-class Directory:
-    """A directory holds the owners, bots and versions of one ladder, by id.
+class RefusedUpload(NamedTuple):
+    at: int
+    bot: str
+    reason: str
 
-    `revision` grows with every change. Owners have their public names.
+
+class Action(NamedTuple):
+    """An action is one thing that the staff did. `what` names nobody, so that a person can be erased.
+
+    `owner` is the id of whom it concerns, and `ladder` is a ladder's name. Either may be empty.
     """
 
-    revision: int = 0
-    owners: dict[str, Owner] = field(default_factory=dict)
-    bots: dict[str, Bot] = field(default_factory=dict)
-    versions: dict[str, Version] = field(default_factory=dict)
-
-    def is_barred(self, bot: Bot) -> bool:
-        return bot.disqualified or self.owners[bot.owner].banned
-
-    @cached_property
-    def listed(self) -> list[Bot]:
-        """These are the bots that play, and that the standings show."""
-        return [bot for bot in self.bots.values() if not (bot.retired or self.is_barred(bot))]
-
-    @cached_property
-    def house(self) -> dict[str, Version]:
-        """These are the house bots' versions, by the bots' names."""
-        return {bot.name: self.versions[bot.active] for bot in self.listed if bot.owner == HOUSE_OWNER}
-
-    @cached_property
-    def excluded(self) -> frozenset[str]:
-        """These are the versions whose games count for nobody."""
-        barred = {bot.id for bot in self.bots.values() if self.is_barred(bot)}
-        return frozenset(version.id for version in self.versions.values() if version.bot in barred)
-
-    def seat_of(self, version_id: str) -> SeatRecord:
-        version = self.versions[version_id]
-        bot = self.bots[version.bot]
-        return SeatRecord(bot.name, version.label, self.owners[bot.owner].name, version_id)
+    microsecond: int
+    by: str
+    what: str
+    ladder: str
+    owner: str
 
 
 class LadderLoad(NamedTuple):

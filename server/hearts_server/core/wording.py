@@ -20,7 +20,16 @@ def rules_in_words(chosen: Mapping[str, object]) -> str:
 
 def clock_in_words(allowance: float, bank: float) -> str:
     """This function describes a clock, given its allowance and its bank in seconds."""
-    return f"{allowance:g} s a move, and a bank of {bank:g} s a game"
+    return f"{exactly(allowance)} for each move, plus {exactly(bank)} of extra time for the whole game"
+
+
+def exactly(seconds: float) -> str:
+    """This function writes a length of time that someone has chosen, with its unit."""
+    if seconds >= 3600:
+        return f"{seconds / 3600:g} hour{'s' * (seconds != 3600)}"
+    if seconds >= 120 and seconds % 60 == 0:
+        return f"{seconds / 60:g} min"
+    return f"{seconds * 1000:g} ms" if 0 < seconds < 0.1 else f"{seconds:g} s"
 
 
 def moment_in(seconds: int, zone: str) -> str:
@@ -37,6 +46,15 @@ def about(seconds: float) -> str:
     if seconds < 5400:
         return f"{seconds / 60:.0f} min"
     return f"{seconds / 3600:.1f} hours" if seconds < 3 * 86400 else f"{seconds / 86400:,.0f} days"
+
+
+def people_in_words(number: int) -> str:
+    return f"{number:,} {'person' if number == 1 else 'people'}"
+
+
+def size_in_words(size: int) -> str:
+    unit, name = next(((1 << n, name) for n, name in ((30, "GiB"), (20, "MiB")) if size >= 1 << n), (1 << 10, "KiB"))
+    return f"{size / unit:.4g} {name}"
 
 
 def pass_direction(offset: int, players: int) -> str:

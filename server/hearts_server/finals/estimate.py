@@ -6,7 +6,8 @@ from statistics import fmean
 
 from hearts_arena.loading.source import COSTLY_HOUSE_BOTS
 from hearts_arena.table.table import Terms
-from hearts_server.core.model import Directory, VersionKind
+from hearts_server.core.directory import Directory
+from hearts_server.core.model import VersionKind
 from hearts_server.rating.tally import Totals
 
 # These stand in for what has not been measured.

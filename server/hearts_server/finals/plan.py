@@ -32,7 +32,7 @@ from hearts_server.ladder.ladders import LiveLadder
 from hearts_server.ladder.scoreboard import Scoreboard
 from hearts_server.ladder.settings import checked_ladder_name
 from hearts_server.rating.standings import Standing
-from hearts_server.store.ladders import FinalsStore
+from hearts_server.store.finals import FinalsStore
 from hearts_server.store.store import Store
 
 USUAL_GAMES_EACH = 100
@@ -121,9 +121,8 @@ async def plan_finals(store: Store, live: LiveLadder, nodes: Sequence[NodeStatus
     warnings = obstacles(nodes, parent, kinds) + _warnings(board, entries)
     if request.hours is not None and finals.estimated_seconds > request.hours * 3600:
         warnings.append(f"Even the shortest finals take about {about(finals.estimated_seconds)}")
-    ladder = replace(
-        parent, id=new_id(), name=name, link_key="", deadline=None, records_kept=finals.games, finals=finals
-    )
+    plain = replace(parent, link_key="", deadline=None, members_only=False, description="", contact="")
+    ladder = replace(plain, id=new_id(), name=name, records_kept=finals.games, finals=finals)
     return Plan(parent, ladder, [(directory.bots[version.bot], version) for version in versions], warnings)
 
 

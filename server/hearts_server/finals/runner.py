@@ -22,7 +22,7 @@ from hearts_arena.rules.cards import Card
 from hearts_arena.table.clock import RefereeClock
 from hearts_arena.table.table import ForfeitKind, Player, Seat, Table
 from hearts_server.cluster.membership import Cluster
-from hearts_server.core.errors import Unavailable
+from hearts_server.core.errors import NotFound, Unavailable
 from hearts_server.core.model import Ladder, Schedule, VersionKind
 from hearts_server.finals.picker import GamePicker, Mask
 from hearts_server.finals.progress import failing_everywhere, gathering_place
@@ -31,7 +31,8 @@ from hearts_server.ladder.house import HouseBots
 from hearts_server.ladder.ladders import Ladders, LiveLadder
 from hearts_server.ladder.rated_games import RatedGames
 from hearts_server.referee.session import Session
-from hearts_server.store.ladders import FinalsStore, LadderStore
+from hearts_server.store.finals import FinalsStore
+from hearts_server.store.ladders import LadderStore
 from hearts_server.store.store import Store
 from hearts_server.system.lifetime import Background
 
@@ -134,7 +135,8 @@ class FinalsRunner:
 
     @property
     def _is_cancelled(self) -> bool:
-        return self._finals.settings.finals is not None and self._finals.settings.finals.cancelled
+        finals = self._finals.settings.finals
+        return self._finals.scoreboard.is_deleted or (finals is not None and finals.cancelled)
 
     def _mask(self, versions: Collection[str]) -> Mask:
         return np.array([version in versions for version in self._versions])
@@ -248,7 +250,7 @@ async def run_all_finals(
     running: set[str] = set()
 
     async def take_part(parent: Ladder) -> None:
-        with suppress(Unavailable):
+        with suppress(Unavailable, NotFound):  # Their ladder may be deleted at any moment.
             finals = await ladders.get(parent.running_finals)
             schedule = await store.finals.schedule(finals.settings.id)
             if await new_runner(finals, await ladders.get(parent.name), schedule).run():

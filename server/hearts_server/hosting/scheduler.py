@@ -10,7 +10,7 @@ from functools import partial
 from random import Random
 
 from hearts_arena.table.clock import RefereeClock
-from hearts_server.core.errors import NotPossible, Unavailable, UpgradeNeeded
+from hearts_server.core.errors import NotFound, NotPossible, Unavailable, UpgradeNeeded
 from hearts_server.core.model import VersionKind, new_id
 from hearts_server.hosting.hosted_bot import HostedBot
 from hearts_server.hosting.limits import MOST_TABLES, USUAL_TABLES
@@ -107,18 +107,26 @@ class UploadScheduler:
             with suppress(Unavailable):
                 if looks_everywhere := time.monotonic() - self._found_ladders_at >= _FIND_LADDERS_SECONDS:
                     await self._find_ladders()
+                self._give_up_deleted()
                 ladders = [each for each, held in self._places.items() if looks_everywhere or held or each.is_active]
                 async with self._leasing:
-                    await self._plan(ladders)
+                    await self._plan([each for each in ladders if not each.scoreboard.is_deleted])
             with suppress(TimeoutError):
                 async with asyncio.timeout(_PLAN_SECONDS):
                     await self._news.wait()
+
+    def _give_up_deleted(self) -> None:
+        for ladder in [each for each in self._places if each.scoreboard.is_deleted]:
+            for place in self._places[ladder].values():
+                place.run.is_wanted, place.run.is_interrupted = False, True
+            if not self._places[ladder]:
+                del self._places[ladder]
 
     async def _find_ladders(self) -> None:
         known = {ladder.settings.id for ladder in self._places}
         others = [each for each in await self._store.ladders.all() if each.finals is None and each.id not in known]
         for settings in await self._store.uploads.ladders_with_any(others):
-            with suppress(UpgradeNeeded):  # Newer nodes run that ladder's uploads.
+            with suppress(UpgradeNeeded, NotFound):  # Newer nodes run its uploads, or it has just been deleted.
                 self.look_at(await self._ladders.get(settings.name))
         self._found_ladders_at = time.monotonic()
 

@@ -15,6 +15,7 @@ from hearts_arena.loading.source import BotSource, from_archive
 from hearts_arena.records import SeatRecord
 from hearts_server.core.errors import TooLarge
 from hearts_server.core.model import ANCHOR, Owner, VersionKind
+from hearts_server.hosting.fingerprints import fingerprint_of
 from hearts_server.hosting.pool import SandboxPool
 from hearts_server.hosting.trial import Refusal, check_program, play_trial
 from hearts_server.ladder.admission import EntryPermit
@@ -49,6 +50,7 @@ class Outcome(NamedTuple):
 
     verdict: Entry | Refusal
     left_out: list[str]
+    fingerprint: str = ""
 
 
 class Submissions:
@@ -63,14 +65,15 @@ class Submissions:
         self._trials = asyncio.Semaphore(_TRIALS_PER_CORE * len(pool.cores.cpus))
         self._owner_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def take(self, board: Scoreboard, owner: Owner, submission: Submission) -> Outcome:
-        """This method receives an upload, and enters it if it is a known version or gets through its trial."""
+    async def take(self, board: Scoreboard, person: Owner, sender: str, submission: Submission) -> Outcome:
+        """This method receives a person's upload, and enters it if it is a known version or gets through its trial."""
         name, ladder = submission.bot, board.ladder
         async with self._pool.scratch_space() as (archive, folder):
             await _receive(submission, archive)
             # The deadline applies to its last byte, and not to the end of the queue for a trial.
-            permit = await EntryPermit.now(self._store.ladders, ladder, owner.id)
+            permit = await EntryPermit.now(self._store, ladder, person, sender)
             permit.require_open(VersionKind.UPLOADED)
+            owner = permit.membership.owner
             async with self._in_order(ladder.id, owner):
                 async with self._trials:
                     try:
@@ -79,9 +82,10 @@ class Submissions:
                         await self._logs.add_refusal(ladder.id, owner.id, name, str(error), "")
                         raise UserError(f"the upload is refused: {error}") from None
                     left_out = await asyncio.to_thread(source.left_out)
+                    fingerprint = await to_the_end(fingerprint_of, source)
                     # This also finds any quota that would refuse it, before the trial.
                     with suppress(ArchiveMissing):
-                        return Outcome(await permit.enter(name, VersionKind.UPLOADED, label), left_out)
+                        return Outcome(await permit.enter(name, VersionKind.UPLOADED, label), left_out, fingerprint)
                     identity = SeatRecord(name, label, owner.public_name)
                     opponent = self._house.player(board.directory, ANCHOR)
                     refusal = await play_trial(self._pool, self._referee, source, identity, ladder.terms, opponent)
@@ -89,7 +93,7 @@ class Submissions:
                         await self._logs.add_refusal(ladder.id, owner.id, name, refusal.reason, refusal.output)
                         return Outcome(refusal, left_out)
                 async with self._store.uploads.staged(archive, submission.script, submission.params) as staged:
-                    return Outcome(await permit.enter(name, VersionKind.UPLOADED, label, staged), left_out)
+                    return Outcome(await permit.enter(name, VersionKind.UPLOADED, label, staged), left_out, fingerprint)
 
     @asynccontextmanager
     async def _in_order(self, ladder_id: str, owner: Owner) -> AsyncIterator[None]:

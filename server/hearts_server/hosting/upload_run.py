@@ -8,8 +8,9 @@ from contextlib import asynccontextmanager, suppress
 from hearts_arena.errors import UserError
 from hearts_arena.loading.source import BotSource, from_archive
 from hearts_arena.text import sentence
+from hearts_server.core.directory import Directory
 from hearts_server.core.errors import Unavailable
-from hearts_server.core.model import Directory, Ladder
+from hearts_server.core.model import Ladder
 from hearts_server.hosting.advice import broken_rule
 from hearts_server.hosting.hosted_bot import HostedBot
 from hearts_server.hosting.limits import MOST_TABLES

@@ -7,7 +7,8 @@ from hearts_arena.loading.source import COSTLY_HOUSE_BOTS, find_bot
 from hearts_arena.records import SeatRecord
 from hearts_arena.table.inline import InlineQueue
 from hearts_arena.table.table import Player
-from hearts_server.core.model import VISITOR, Directory
+from hearts_server.core.directory import Directory
+from hearts_server.core.model import VISITOR
 from hearts_server.core.visits import Visits
 from hearts_server.ladder.house_process import HouseBotProcess
 from hearts_server.system.lifetime import Background

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 from hearts_arena.table.clock import RefereeClock
 from hearts_arena.text import folded
-from hearts_server.core.errors import NotFound, Unavailable, UpgradeNeeded
-from hearts_server.core.model import DEFAULT_LADDER, Ladder, link_keys
+from hearts_server.core.errors import LADDER_DELETED, NotFound, Unavailable, UpgradeNeeded
+from hearts_server.core.model import DEFAULT_LADDER, Ladder, with_parents
 from hearts_server.ladder.admission import enter_house
 from hearts_server.ladder.bot_logs import BotLogs
 from hearts_server.ladder.house import HouseBots
@@ -104,7 +104,8 @@ class Ladders:
         key = folded(name[:256]) or DEFAULT_LADDER
         if key not in self._live:
             if (settings := await self._store.ladders.named(key)) is None:
-                known = ", ".join(each for each, link in link_keys(await self._store.ladders.all()).items() if not link)
+                ladders = with_parents(await self._store.ladders.all())
+                known = ", ".join(each.name for each, parent in ladders if not parent.link_key)
                 raise NotFound(f"there is no ladder {name[:64]!r} here" + (known and f". The public ones are: {known}"))
             async with self._opening:
                 if key not in self._live:
@@ -114,14 +115,31 @@ class Ladders:
         if not was_active:
             with suppress(Unavailable):
                 await ladder.scoreboard.read()
+        if ladder.scoreboard.is_deleted:
+            self._close(ladder)
+            return await self.get(name)
         if problem := ladder.scoreboard.why_unplayable:
             raise UpgradeNeeded(problem)
         return ladder
 
+    async def parent_of(self, ladder: LiveLadder) -> LiveLadder:
+        """This method returns the ladder that finals come from. Any other ladder is its own parent."""
+        return await self.get(ladder.settings.parent_name) if ladder.settings.finals else ladder
+
+    async def read_all(self) -> None:
+        """This method makes a change to owners or ladders show on this node at once."""
+        for ladder in self.live:
+            await ladder.scoreboard.read()
+            if ladder.scoreboard.is_deleted:
+                self._close(ladder)
+
     def session_changed(self, session: Session) -> None:
-        ladder = self._live[folded(session.admission.ladder)]
-        ladder.touch()
-        ladder.queue.changed(session)
+        ladder = self._live.get(folded(session.admission.ladder))
+        if ladder is not None and ladder.settings.id == session.admission.ladder_id:
+            ladder.touch()
+            ladder.queue.changed(session)
+        elif session.online:
+            session.wind_down(NotFound(LADDER_DELETED))
 
     def stop_starting_games(self) -> None:
         """This method starts no more games on any ladder. A bot that has some can still resume them."""
@@ -132,6 +150,8 @@ class Ladders:
     async def _refresh(self, ladder: LiveLadder, mark: str) -> None:
         await ladder.scoreboard.refresh(mark)
         self._refreshing.remove(ladder)
+        if ladder.scoreboard.is_deleted:
+            self._close(ladder)
 
     def _close_unused(self) -> None:
         finals = {folded(name) for ladder in self.live if (name := ladder.settings.running_finals)}
@@ -139,8 +159,16 @@ class Ladders:
             if ladder.queue.sessions or ladder.settings.running_finals or key in finals:
                 ladder.touch()
             elif not ladder.stays_open and time.monotonic() - ladder.used_at > CLOSE_AFTER_SECONDS:
-                ladder.seating.cancel()
-                self._recent.discard(self._live.pop(key))
+                self._close(ladder)
+
+    def _close(self, ladder: LiveLadder) -> None:
+        if self._live.get(key := folded(ladder.settings.name)) is ladder:
+            del self._live[key]
+            ladder.seating.cancel()
+            ladder.on_use = lambda ladder: None
+            self._recent.discard(ladder)
+        if ladder.scoreboard.is_deleted:
+            self._games.void_all("its ladder was deleted", ladder.settings.id)
 
     async def _open(self, settings: Ladder) -> LiveLadder:
         if problem := await self._store.ladders.why_unplayable(settings.name):

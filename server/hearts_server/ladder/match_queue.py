@@ -11,7 +11,7 @@ from hearts_arena.table.clock import RefereeClock
 from hearts_arena.table.table import Player, Table
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.core.entrants import Entrant
-from hearts_server.core.errors import Unavailable, UpgradeNeeded
+from hearts_server.core.errors import LADDER_DELETED, NotFound, Unavailable, UpgradeNeeded
 from hearts_server.core.matchmaking import Matchmaker
 from hearts_server.core.model import ANCHOR, VISITOR, Ladder
 from hearts_server.core.pace import Pace
@@ -168,13 +168,15 @@ class MatchQueue:
         admission, directory, ladder = session.admission, self._board.directory, self._board.ladder
         if admission.is_hosted or not session.online:
             return
-        if self._board.why_unplayable:
+        if self._board.is_deleted:
+            session.wind_down(NotFound(LADDER_DELETED))
+        elif self._board.why_unplayable:
             session.wind_down(UpgradeNeeded(self._board.why_unplayable))
         elif admission.terms != ladder.terms:
             session.admission = replace(admission, terms=ladder.terms)  # For its welcome when it has dialled again.
             session.wind_down(Unavailable("the ladder's rules or clock have changed"))
         # Connecting brings a retired bot back, which an older directory does not show.
-        elif directory.revision >= admission.revision and (reason := reason_to_leave(ladder, directory, admission.bot)):
+        elif directory.revision >= admission.revision and (reason := reason_to_leave(ladder, directory, admission)):
             session.wind_down(reason)
 
     def _update_rating(self, session: Session, entrant: Entrant) -> None:

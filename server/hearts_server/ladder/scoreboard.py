@@ -9,8 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from hearts_arena.rating.fit import Estimate, fit
-from hearts_server.core.errors import Unavailable
-from hearts_server.core.model import ANCHOR, Directory, Ladder, Version, new_id
+from hearts_server.core.directory import Directory
+from hearts_server.core.errors import LADDER_DELETED, NotFound, Unavailable
+from hearts_server.core.model import ANCHOR, Ladder, Version, new_id
 from hearts_server.rating.standings import Standings, rank
 from hearts_server.rating.tally import Recount, Tally, Totals
 from hearts_server.store.ratings import Milestone
@@ -44,6 +45,7 @@ class Scoreboard:
         self.tally = Tally()
         self.estimates: dict[str, Estimate] = {}
         self.why_unplayable = ""  # A later release can give an open ladder settings that this one cannot play.
+        self.is_deleted = False  # It then stays as it last was, and writes nothing.
         self.on_news: Callable[[], None] = lambda: None
         self._store = store
         self._noted_levels: dict[str, int] = {}
@@ -65,7 +67,7 @@ class Scoreboard:
 
     @property
     def makes_matches(self) -> bool:
-        return self.ladder.makes_matches and not self.why_unplayable
+        return self.ladder.makes_matches and not (self.why_unplayable or self.is_deleted)
 
     def totals_of(self, version_id: str) -> Totals:
         """This method returns a version's sums, which are all zero before its first game."""
@@ -88,9 +90,11 @@ class Scoreboard:
 
     async def load(self) -> None:
         self._rebuild = await self._store.ratings.last_rebuild(self.ladder.id)
-        self.directory = await self._store.ladders.directory(self.ladder.id)
+        self.directory = await self._store.ladders.directory(self.ladder)
         self.tally = await self._saved_tally(self.directory)
-        self.ladder = await self._store.ladders.named(self.ladder.name) or self.ladder
+        if (ladder := await self._stored_settings()) is None:
+            raise NotFound(LADDER_DELETED)
+        self.ladder = ladder
         await self.catch_up()
 
     async def catch_up(self) -> None:
@@ -109,7 +113,8 @@ class Scoreboard:
         """This method reads what is new, and starts a fit unless the last was too recent."""
         with suppress(Unavailable):
             await self.read()
-            await self._tidy()
+            if not self.is_deleted:
+                await self._tidy()
             self._mark = mark
         if self._fitting is None and time.monotonic() >= self._rest_until:
             self._fitting = asyncio.create_task(self._fit())
@@ -123,6 +128,8 @@ class Scoreboard:
             try:
                 has_news = await self._follow(self.tally)
             except _LogRewound:
+                if await self._stored_settings() is None:
+                    return
                 _log.warning("Redis has lost its newest results", extra={"ladder": self.ladder.name})
                 self.tally, self._fitted = await self._latest_tally(self.directory), None
                 has_news = True
@@ -158,13 +165,22 @@ class Scoreboard:
 
     async def _reread(self) -> None:
         # The revision comes with the directory, so whatever else it stands for is read after it.
-        directory = await self._store.ladders.directory(self.ladder.id)
-        ladder = await self._store.ladders.named(self.ladder.name) or self.ladder
+        directory = await self._store.ladders.directory(self.ladder)
+        if (ladder := await self._stored_settings()) is None:
+            return
         why_unplayable = await self._store.ladders.why_unplayable(self.ladder.name)
         rebuild = await self._store.ratings.last_rebuild(self.ladder.id)
         if rebuild != self._rebuild or directory.excluded != self.tally.excluded:
             self.tally, self._rebuild = await self._latest_tally(directory), rebuild
         self.ladder, self.directory, self.why_unplayable = ladder, directory, why_unplayable
+
+    async def _stored_settings(self) -> Ladder | None:
+        """This method notices that the ladder has been deleted, even where a new one has taken its name."""
+        if (ladder := await self._store.ladders.named(self.ladder.name)) is not None and ladder.id == self.ladder.id:
+            return ladder
+        self.is_deleted = True
+        self.on_news()
+        return None
 
     async def _saved_tally(self, directory: Directory) -> Tally:
         tally = Tally(directory.excluded)
@@ -215,7 +231,7 @@ class Scoreboard:
         return due
 
     async def _add_points(self, due: list[tuple[Version, int]], estimates: dict[str, Estimate]) -> None:
-        if due:
+        if due and not self.is_deleted:
             milestones = [Milestone(v.bot, v.id, level, v.number, *estimates[v.id]) for v, level in due]
             await self._store.ratings.add_milestones(self.ladder.id, milestones)
             self._noted_levels.update((version.id, level) for version, level in due)

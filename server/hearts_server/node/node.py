@@ -32,19 +32,25 @@ from hearts_server.referee.referee import Referee
 from hearts_server.rpc.admin import AdminService
 from hearts_server.rpc.bots import BotService
 from hearts_server.rpc.contest import ContestService
+from hearts_server.rpc.course import CourseService
 from hearts_server.rpc.ladder import LadderService
 from hearts_server.rpc.play import RefereeService
 from hearts_server.rpc.server import Service, rpc_server
 from hearts_server.services.accounts import Accounts
 from hearts_server.services.bots import Bots
+from hearts_server.services.contest import Contest
 from hearts_server.services.finals import FinalsAdmin
 from hearts_server.services.grades import Grades
 from hearts_server.services.ladders import LadderAdmin
 from hearts_server.services.limits import AddressLimits
 from hearts_server.services.operating import Operating
+from hearts_server.services.people import People
 from hearts_server.services.playing import Playing
+from hearts_server.services.progress import Progress
+from hearts_server.services.removing import Removing
 from hearts_server.services.rights import Rights
 from hearts_server.services.rosters import Rosters
+from hearts_server.services.staff import Staffing
 from hearts_server.services.unrated import UnratedGames
 from hearts_server.services.uploading import Uploading
 from hearts_server.services.watching import Watching
@@ -140,8 +146,8 @@ class Node:
             store.nodes, self.lease, self.referee, self.ladders, self.settler, lambda: self.pool.status
         )
 
-        self.rights, self.limits = Rights(store.accounts), AddressLimits(options.proxies)
-        self.accounts = Accounts(store.accounts, self.rights, self.limits, self.ladders, needs_code=options.needs_code)
+        self.rights, self.limits = Rights(store, self.ladders), AddressLimits(options.proxies)
+        self.accounts = Accounts(store, self.rights, self.limits, self.ladders, is_reachable=options.needs_code)
         self.playing = Playing(store, self.rights, self.ladders, self.referee)
         self.watching = Watching(store, self.rights, self.ladders, self.cluster, self.pool)
         self.bots = Bots(store, self.rights, self.ladders)
@@ -159,23 +165,31 @@ class Node:
             tasks,
         )
         self.operating = Operating(store, self.rights, self.cluster, self.settler, self.limits, clock)
+        self.contest = Contest(
+            LadderAdmin(store, self.rights, self.ladders),
+            People(store, self.rights, self.ladders),
+            Rosters(store, self.rights, self.ladders),
+            Staffing(store, self.rights, self.ladders),
+            Progress(store, self.rights, self.ladders, self.cluster),
+            FinalsAdmin(store, self.rights, self.ladders, self.cluster),
+            Grades(store, self.rights, self.ladders),
+            Removing(store, self.rights, self.ladders, tasks),
+        )
 
     def grpc_services(self, pages: str, public_address: Callable[[], str]) -> list[Service]:
-        store, rights, ladders = self.store, self.rights, self.ladders
-        ladder_admin = LadderAdmin(store, rights, ladders)
-        rosters, grades = Rosters(store.accounts, rights, ladders), Grades(store, rights, ladders)
-        finals = FinalsAdmin(store, rights, ladders, self.cluster)
         return [
             RefereeService(self.referee, self.playing),
             BotService(self.bots, self.uploading),
-            LadderService(self.accounts, self.watching, pages),
-            ContestService(self.accounts, rosters, ladder_admin, self.bots, finals, grades),
-            AdminService(ladder_admin, self.accounts, self.operating, pages, public_address),
+            LadderService(self.accounts, self.watching, pages, public_address),
+            ContestService(self.contest, self.accounts, self.bots),
+            CourseService(self.contest),
+            AdminService(self.contest, self.operating, pages, public_address),
         ]
 
     def web_services(self) -> Services:
         return Services(
-            self.accounts, self.watching, self.bots, self.uploading, self.unrated, self.operating, self.limits
+            *(self.accounts, self.watching, self.bots, self.uploading),
+            *(self.unrated, self.operating, self.limits, self.contest),
         )
 
     async def start_ladders(self) -> None:
@@ -187,6 +201,7 @@ class Node:
             await self.ladders.get(DEFAULT_LADDER)
         self._tasks.start(self.referee.run())
         self._tasks.start(self.unrated.run())
+        self._tasks.start(self.contest.removing.run())
 
     async def run_finals(self) -> None:
         with suppress(NotPossible):
@@ -227,8 +242,8 @@ def run_node(options: NodeOptions, ready: Callable[[Addresses], None]) -> None:
 
     async def run(stop: Stop) -> None:
         async with running_node(options) as node:
-            joining = await node.store.accounts.joining()
-            ready(Addresses(node.grpc, node.web, joining.code if options.needs_code else "", joining.is_open))
+            joining = await node.accounts.joining()
+            ready(Addresses(node.grpc, node.web, joining.code if joining.needs_code else "", joining.is_open))
             await stop.wait()
             if not stop.at_once.is_set():
                 async with background() as tasks:

@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from hearts_arena.rating.fit import ANCHOR_ELO, FIELD_SPREAD, Estimate, RankRanges
-from hearts_server.core.model import HOUSE_OWNER, Bot, Directory, Ladder
+from hearts_server.core.directory import Directory
+from hearts_server.core.model import HOUSE_OWNER, Bot, Ladder
 from hearts_server.rating.tally import Tally, Totals
 
 PROVISIONAL_GAMES = 100
@@ -93,13 +94,14 @@ def rank(ladder: Ladder, directory: Directory, tally: Tally, estimates: Mapping[
     for position, entry in enumerate(entries, 1):
         bot, totals, (elo, low, high), provisional, absent = entry
         best, worst = (established if entry.is_established else everyone).ranks(low, high)
+        seat = directory.seat_of(bot.active)
         row = Standing(
             rank=position,
             best_rank=min(best, position),
             worst_rank=max(worst, position),
-            bot=bot.name,
-            owner=directory.owners[bot.owner].name,
-            version=directory.versions[bot.active].label,
+            bot=seat.bot,
+            owner=seat.owner,
+            version=seat.version,
             elo=elo,
             low=low,
             high=high,

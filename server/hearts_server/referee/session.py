@@ -36,7 +36,7 @@ class Admission:
     """An admission says who a bot is, and what it may do here. Where games are not rated, it has no `ladder` or ids.
 
     `revision` is that of the ladder's directory when the bot was let in. The bot `is_hosted` if this node runs its
-    process.
+    process. Otherwise a `person` has connected it, who is its `owner` or a member of that team.
     """
 
     identity: SeatRecord
@@ -49,6 +49,8 @@ class Admission:
     grace: float = GRACE_SECONDS
     is_hosted: bool = False
     max_streams: float = math.inf
+    ladder_id: str = ""
+    person: str = ""
 
 
 class Session:

@@ -10,8 +10,8 @@ from hearts_arena.v1 import admin_pb2 as pb
 from hearts_arena.v1.admin_pb2_grpc import add_AdminServiceServicer_to_server
 from hearts_server.rpc.calls import Context, caller_of
 from hearts_server.rpc.messages import ladder_message, next_page_token, page_of
-from hearts_server.services.accounts import Accounts
-from hearts_server.services.ladders import LadderAdmin, SettingsChange
+from hearts_server.services.contest import Contest
+from hearts_server.services.ladders import SettingsChange
 from hearts_server.services.operating import Operating
 
 _CHUNK_BYTES = 1 << 20
@@ -23,11 +23,9 @@ class AdminService:
     `site` is the address of this node's pages. `address` gives what bots should dial, which is empty if it is unknown.
     """
 
-    def __init__(
-        self, ladders: LadderAdmin, accounts: Accounts, operating: Operating, site: str, address: Callable[[], str]
-    ) -> None:
-        self._ladders = ladders
-        self._accounts = accounts
+    def __init__(self, contest: Contest, operating: Operating, site: str, address: Callable[[], str]) -> None:
+        self._ladders = contest.ladders
+        self._people = contest.people
         self._operating = operating
         self._site = site
         self._address = address
@@ -69,11 +67,13 @@ class AdminService:
                 await context.write(pb.CreateBackupResponse(chunk=data[start : start + _CHUNK_BYTES]))
 
     async def IssueToken(self, request: pb.IssueTokenRequest, context: Context) -> pb.IssueTokenResponse:
-        owner, token = await self._accounts.issue_token(caller_of(context), request.owner)
-        return pb.IssueTokenResponse(owner=owner.name, token=token)
+        new = await self._people.issue_token(caller_of(context), request.owner, request.ladder)
+        return pb.IssueTokenResponse(
+            owner=new.account.owner.name, token=new.token, ladder=new.ladder, only_that_ladder=new.only_that_ladder
+        )
 
     async def RevokeToken(self, request: pb.RevokeTokenRequest, context: Context) -> pb.RevokeTokenResponse:
-        owner = await self._accounts.revoke_token(caller_of(context), request.owner)
+        owner = await self._people.revoke_token(caller_of(context), request.owner)
         return pb.RevokeTokenResponse(owner=owner.name)
 
 

@@ -137,6 +137,9 @@ def _version_message(owned: OwnedVersion) -> pb.BotVersion:
         ladder=owned.ladder,
         params=owned.details.params,
         note=owned.details.note,
+        sent_by=owned.sent_by,
+        public_name=owned.public_name,
+        team=owned.team,
     )
     if owned.rating is not None:
         message.elo, message.low, message.high = owned.rating

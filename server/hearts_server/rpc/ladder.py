@@ -1,5 +1,6 @@
 """This module translates the calls of ladder.proto: joining, standings, games and records."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import grpc
@@ -17,12 +18,13 @@ MAX_RECORDS = 50  # Even of the longest games, this many fit the 4 MiB that clie
 
 
 class LadderService:
-    """This service is open to anyone. `site` is the address of this node's pages."""
+    """This service is open to anyone. `site` and `address` are as for `AdminService`."""
 
-    def __init__(self, accounts: Accounts, watching: Watching, site: str) -> None:
+    def __init__(self, accounts: Accounts, watching: Watching, site: str, address: Callable[[], str]) -> None:
         self._accounts = accounts
         self._watching = watching
         self._site = site
+        self._address = address
 
     def add_to(self, server: grpc.aio.Server) -> None:
         add_LadderServiceServicer_to_server(self, server)  # type: ignore[arg-type]
@@ -41,8 +43,14 @@ class LadderService:
 
     async def GetLadder(self, request: pb.GetLadderRequest, context: Context) -> pb.GetLadderResponse:
         report = await self._watching.describe(caller_of(context), request.ladder)
-        owner = report.owner.name if report.owner else ""
-        return pb.GetLadderResponse(ladder=ladder_message(report, self._site), owner=owner)
+        own = report.membership
+        return pb.GetLadderResponse(
+            ladder=ladder_message(report, self._site),
+            owner=own.person.name if own else "",
+            team=own.owner.name if own and own.owner.is_team else "",
+            assistant=report.assistant,
+            address=self._address(),
+        )
 
     async def GetStandings(self, request: pb.GetStandingsRequest, context: Context) -> pb.GetStandingsResponse:
         ladder = await self._watching.ladder(caller_of(context), request.ladder)

@@ -1,12 +1,12 @@
-"""This module translates the parts of messages that several services share: pages, ladders and bots' names."""
+"""This module translates the parts of messages that services share: pages, ladders, accounts and bots' names."""
 
 from typing import Protocol
 from urllib.parse import urlencode
 
 from hearts_arena import wire
 from hearts_arena.errors import UserError
-from hearts_arena.v1 import bots_pb2, ladder_pb2, referee_pb2
-from hearts_server.core.model import DEFAULT_LADDER, VersionKind
+from hearts_arena.v1 import bots_pb2, contest_pb2, ladder_pb2, referee_pb2
+from hearts_server.core.model import DEFAULT_LADDER, Account, VersionKind
 from hearts_server.services.bots import BotName
 from hearts_server.services.reports import LadderReport
 
@@ -39,15 +39,30 @@ def bot_name_from(message: bots_pb2.BotName) -> BotName:
     return BotName(message.ladder, message.owner, message.bot)
 
 
+def account_message(account: Account) -> contest_pb2.Account:
+    owner, person = account.owner, account.person
+    return contest_pb2.Account(
+        owner_id=owner.id,
+        owner=owner.name,
+        alias=owner.alias,
+        student_id=person.student_id,
+        email=person.email,
+        banned=owner.banned,
+    )
+
+
 def kind_message(kind: VersionKind) -> "bots_pb2.VersionKind.ValueType":
     return bots_pb2.VERSION_KIND_UPLOADED if kind is VersionKind.UPLOADED else bots_pb2.VERSION_KIND_REMOTE
 
 
 def ladder_message(report: LadderReport, site: str) -> ladder_pb2.Ladder:
     """This function gives an owner their own deadline, with any extension. `site` is the address of the pages."""
-    ladder, owner_id = report.settings, report.owner.id if report.owner else ""
+    ladder, parent, members = report.settings, report.parent, report.membership.members if report.membership else ()
     clock, deadline = ladder.terms.clock, ladder.deadline
-    query = {"ladder": "" if ladder.name == DEFAULT_LADDER else ladder.name, "key": report.link_key}
+    query = {
+        "ladder": "" if ladder.name == DEFAULT_LADDER else ladder.name,
+        "key": "" if parent.members_only else parent.link_key,
+    }
     return ladder_pb2.Ladder(
         name=ladder.name,
         rules=wire.rules_message(ladder.terms.rules),
@@ -59,10 +74,13 @@ def ladder_message(report: LadderReport, site: str) -> ladder_pb2.Ladder:
         versions_per_hour=ladder.versions_per_hour,
         full_speed_games=ladder.full_speed_games,
         records_kept=ladder.records_kept,
-        is_private=bool(report.link_key),
+        is_private=bool(parent.link_key),
         link=f"{site}/?{urlencode({name: value for name, value in query.items() if value})}".removesuffix("?"),
-        deadline=ladder_pb2.Deadline(at=deadline.of(owner_id), time_zone=deadline.zone) if deadline else None,
+        deadline=ladder_pb2.Deadline(at=deadline.of(members), time_zone=deadline.zone) if deadline else None,
         finals_of=ladder.finals.of if ladder.finals else "",
         running_finals=ladder.running_finals,
         games=report.games,
+        members_only=parent.members_only,
+        description=parent.description,
+        contact=parent.contact,
     )

@@ -2,6 +2,7 @@
 
 Each call that not everyone may make takes a `Caller`, checks that caller's rights and limits, and returns typed values.
 It refuses with one of the errors of `core/errors.py`. `rights.py` and `limits.py` hold the checks that services share.
+Each change that the organiser or an assistant makes is logged, with `Staff.did`.
 """
 
 from dataclasses import dataclass, field

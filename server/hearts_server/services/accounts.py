@@ -1,4 +1,4 @@
-"""This module lets people join and look after their accounts, and lets the organiser manage all accounts."""
+"""This module lets people join and look after their own accounts, and lets the organiser decide who may join."""
 
 import hmac
 import logging
@@ -9,14 +9,17 @@ from dataclasses import dataclass, replace
 from hearts_arena.errors import UserError
 from hearts_arena.text import checked_name, folded
 from hearts_server.core.errors import Conflict, Forbidden, OverLimit, Unauthenticated
-from hearts_server.core.model import HOUSE_OWNER, Owner, Person, Role, TokenHolder, new_id, new_join_code, new_token
+from hearts_server.core.lookalikes import public_name
+from hearts_server.core.model import DEFAULT_LADDER, Owner, Role, TokenHolder, new_id, new_join_code, new_token
+from hearts_server.core.names import gives_away
 from hearts_server.core.rate_limit import RateLimit
 from hearts_server.ladder.ladders import Ladders
 from hearts_server.services import Caller
 from hearts_server.services.limits import AddressLimits
-from hearts_server.services.rights import Rights
+from hearts_server.services.rights import ONE_LADDER_ONLY, Rights
 from hearts_server.store.accounts import SESSION_SECONDS as SESSION_SECONDS
-from hearts_server.store.accounts import AccountStore, Joining, OwnerChange
+from hearts_server.store.accounts import AccountStore, OwnerChange
+from hearts_server.store.store import Store
 
 ALIASES_PER_HOUR = 20
 _SHORTEST_CODE = 4
@@ -24,53 +27,87 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Account:
-    """An account is an owner as the organiser sees it, with what a roster says of the person."""
+class JoiningTerms:
+    """These are the terms on which people join at this node. The organiser may have let them in `without_code`."""
 
-    owner: Owner
-    person: Person
-
-
-async def all_accounts(store: AccountStore) -> dict[str, Account]:
-    """This function returns every account by owner id. The caller must be known to be the organiser."""
-    owners, people = await store.owners(), await store.people()
-    return {owner_id: Account(owner, people.get(owner_id, Person())) for owner_id, owner in owners.items()}
+    is_open: bool
+    code: str
+    needs_code: bool
+    without_code: bool
 
 
-async def account_of(store: AccountStore, owner: Owner) -> Account:
-    return Account(owner, (await store.people()).get(owner.id, Person()))
+async def change_owner(store: AccountStore, owner_id: str, change: Callable[[Owner], Awaitable[Owner]]) -> Owner:
+    """This function applies `change` to an owner as it stands, however many change owners at once."""
+    while True:
+        stamp, before = await store.stamp(), await store.owner(owner_id)
+        after = await change(before)
+        if after == before or await store.save(stamp, [OwnerChange(before, after)]):
+            return after
+
+
+async def newest_roster(store: Store, person_id: str) -> str:
+    """This function returns the name of the ladder that a person was last enrolled on, or else the default's."""
+    times = {place.ladder_id: place.enrolled_at for place in await store.rosters.places_of(person_id)}
+    enrolled = [(times[each.id], each.name) for each in await store.ladders.all() if times.get(each.id)]
+    return max(enrolled)[1] if enrolled else DEFAULT_LADDER
 
 
 class Accounts:
-    """This service keeps the accounts. Unless it `needs_code`, anyone who can reach the node may join."""
+    """This service keeps the accounts. A node asks for the join code only if other machines can reach it."""
 
     def __init__(
-        self, store: AccountStore, rights: Rights, limits: AddressLimits, ladders: Ladders, *, needs_code: bool
+        self, store: Store, rights: Rights, limits: AddressLimits, ladders: Ladders, *, is_reachable: bool
     ) -> None:
-        self.needs_code = needs_code
+        self._is_reachable = is_reachable
         self._store = store
         self._rights = rights
         self._limits = limits
         self._ladders = ladders
         self._alias_limits: dict[str, RateLimit] = {}
 
-    async def is_joinable(self) -> bool:
-        return (await self._store.joining()).is_open
+    async def joining(self) -> JoiningTerms:
+        """The code that this method returns is for the organiser alone."""
+        now = await self._store.accounts.joining()
+        return JoiningTerms(now.is_open, now.code, self._is_reachable and not now.without_code, now.without_code)
+
+    async def update_joining(
+        self, caller: Caller, *, is_open: bool | None, code: str | None, without_code: bool = False
+    ) -> JoiningTerms:
+        """This method leaves a setting as it is for None, and makes up a new code for an empty one."""
+        staff, before = await self._rights.require_organiser(caller), await self.joining()
+        if code is not None:
+            code = checked_name(code or new_join_code(), "a join code")
+            if without_code or len(code) < _SHORTEST_CODE:
+                raise UserError(
+                    "give a code or none, not both"
+                    if without_code
+                    else f"a join code has at least {_SHORTEST_CODE} characters"
+                )
+            await self._store.accounts.set_join_code(code)
+        if without_code or code is not None:
+            await self._store.accounts.set_joining_without_code(without_code)
+        if without_code or is_open is not None:
+            await self._store.accounts.set_joining_open(is_open is not False)
+        if (now := await self.joining()) != before:
+            how = "with no code" if now.without_code else "with a new code" if code else "with its code"
+            await staff.did(f"left joining {'open' if now.is_open else 'closed'}, {how}")
+        return now
 
     async def join(self, caller: Caller, name: str, code: str) -> tuple[Owner, str]:
         """This method makes a new owner, and returns it with its token."""
         self._limits.count_join(caller)
-        joining = await self._store.joining()
+        joining = await self.joining()
         if not joining.is_open:
             raise Forbidden(
                 "this server lets nobody join by themselves: ask its organiser for a link or a `hearts login` line"
             )
-        if self.needs_code and not hmac.compare_digest(folded(code[:256]).encode(), folded(joining.code).encode()):
+        if joining.needs_code and not hmac.compare_digest(folded(code[:256]).encode(), folded(joining.code).encode()):
             problem = "that join code is wrong" if code else "this server needs a join code"
             message = f"{problem}: ask its organiser for it. In a terminal, give it with --code"
             raise self._limits.wrong_code(caller, message)
-        owner, token = Owner(new_id(), checked_name(name, "an owner's name")), new_token()
-        if folded(owner.name) == HOUSE_OWNER or not await self._store.add_owner(owner, token):
+        owner, token = Owner(new_id(), public_name(name, "an owner's name")), new_token()
+        await self._refuse_lookalike(owner.name, owner.id)
+        if not await self._store.accounts.add_owner(owner, token):
             raise Conflict(
                 f"the name {owner.name!r} is taken. If it is yours, open your link, or use `hearts login NAME`"
             )
@@ -80,10 +117,10 @@ class Accounts:
     async def sign_in(self, token: str) -> str:
         """This method returns a session for a browser. The token stays as good as it was."""
         await self._rights.identify(Caller(token))
-        return await self._store.open_session(token)
+        return await self._store.accounts.open_session(token)
 
     async def sign_out(self, caller: Caller) -> None:
-        await self._store.end_session(caller.session)
+        await self._store.accounts.end_session(caller.session)
 
     async def own(self, caller: Caller) -> Owner:
         return await self._rights.require_owner(caller)
@@ -91,91 +128,65 @@ class Accounts:
     async def signed_in(self, caller: Caller) -> Owner | None:
         """This method returns the caller's own account, if the caller has one and may use it."""
         holder = await self._rights.recognise(caller)
-        return await self._store.owner(holder.owner) if holder and holder.owner else None
+        return await self._store.accounts.owner(holder.owner) if holder and holder.owner else None
+
+    async def home_ladder(self, caller: Caller) -> str:
+        owner, holder = await self.own(caller), await self._rights.identify(caller)
+        return await self._rights.name_meant(holder, "") or await newest_roster(self._store, owner.id)
+
+    async def holder(self, caller: Caller) -> TokenHolder | None:
+        return await self._rights.recognise(caller)
+
+    async def name_of(self, holder: TokenHolder) -> str:
+        """This method returns the name of an owner or an assistant. It is empty for the organiser."""
+        return (await self._store.accounts.owner(holder.owner)).name if holder.owner else holder.assistant
 
     async def replace_token(self, caller: Caller) -> tuple[str, str]:
-        """This method returns the caller's name, which is empty for the organiser, and a token in place of the old."""
+        """This method returns the caller's name, and a token that reaches what the old one did and takes its place."""
         if caller.session:  # It does not know its token, so the store must find that by the owner.
             await self._rights.require_owner(caller)
         holder, token = await self._rights.identify(caller), new_token()
-        name = (await self._store.owner(holder.owner)).name if holder.owner else ""
-        if not await self._store.replace_token(holder, None if caller.session else caller.token, token):
+        staff = None if holder.role is Role.OWNER else await self._rights.require_staff(caller)
+        if staff is not None:
+            self._rights.count_change(staff)
+        if not await self._store.accounts.replace_token(holder, None if caller.session else caller.token, token):
             raise Unauthenticated("that token has just been replaced or revoked")
-        _log.info("token replaced", extra={"owner": name})
+        _log.info("token replaced", extra={"owner": (name := await self.name_of(holder))})
+        if staff is not None:
+            await staff.did("replaced their own token", await self._rights.name_meant(holder, ""))
         return name, token
 
     async def set_alias(self, caller: Caller, owner_name: str, text: str) -> Owner:
         """This method sets the name that the public sees. An empty `text` removes the alias."""
-        owner_id = (await self._rights.acting_for(caller, owner_name)).id
-        alias = text.strip() and checked_name(text, "an alias")
+        owner, staff = await self._rights.acting_for(caller, owner_name)
+        holder, alias = await self._rights.identify(caller), text.strip() and public_name(text, "an alias")
+        places = await self._store.rosters.places_of(owner.id) if holder.ladder else []
+        if any(not holder.reaches(place.ladder_id) and (place.enrolled_at or place.has_bots) for place in places):
+            raise Forbidden(f"an alias shows on all your ladders, but {ONE_LADDER_ONLY}")
+        # Only one's own id is refused, since a refusal of another's would tell that it exists.
+        if gives_away(alias, [(await self._store.accounts.accounts([owner.id]))[owner.id].person]):
+            raise UserError("an alias is public, so it cannot hold your student id or e-mail address: choose another")
 
-        async def with_alias(owner: Owner) -> Owner:
-            holders = await self._store.owners_named(alias) if alias else []
-            if folded(alias) == HOUSE_OWNER or any(holder.id != owner_id for holder in holders):
+        async def with_alias(now: Owner) -> Owner:
+            if alias and any(each.id != now.id for each in await self._store.accounts.owners_named(alias)):
                 raise Conflict(f"the name {alias!r} is taken: choose another")
-            return replace(owner, alias=alias)
+            await self._refuse_lookalike(alias, now.id)
+            return replace(now, alias=alias)
 
         now = time.monotonic()  # There is a limit, since each change has every node read its directories again.
-        limit = self._alias_limits.setdefault(owner_id, RateLimit(ALIASES_PER_HOUR, ALIASES_PER_HOUR / 3600, now))
+        limit = self._alias_limits.setdefault(owner.id, RateLimit(ALIASES_PER_HOUR, ALIASES_PER_HOUR / 3600, now))
         if not limit.spend(now):
             raise OverLimit(f"an owner's alias may change {ALIASES_PER_HOUR} times an hour: try again later")
-        owner = await self._change(owner_id, with_alias)
-        for ladder in self._ladders.live:
-            await ladder.scoreboard.read()
+        owner = await change_owner(self._store.accounts, owner.id, with_alias)
+        if staff is not None:
+            await staff.did("set an alias" if alias else "removed an alias", owner=owner)
+        await self._ladders.read_all()
         return owner
 
-    # The rest are for the organiser.
-
-    async def update_joining(self, caller: Caller, *, is_open: bool | None, code: str | None) -> Joining:
-        """This method leaves a setting as it is for None, and makes up a new code for an empty one."""
-        await self._rights.require_organiser(caller)
-        if code is not None:
-            code = checked_name(code or new_join_code(), "a join code")
-            if len(code) < _SHORTEST_CODE:
-                raise UserError(f"a join code has at least {_SHORTEST_CODE} characters")
-            await self._store.set_join_code(code)
-        if is_open is not None:
-            await self._store.set_joining_open(is_open)
-        return await self._store.joining()
-
-    async def all(self, caller: Caller) -> list[Account]:
-        await self._rights.require_organiser(caller)
-        accounts = await all_accounts(self._store)
-        return sorted(accounts.values(), key=lambda account: (folded(account.owner.name), account.owner.id))
-
-    async def issue_token(self, caller: Caller, owner_name: str) -> tuple[Owner, str]:
-        """This method revokes an owner's token, and returns the owner with a new one."""
-        owner, token = await self._rights.find_owner(caller, owner_name), new_token()
-        await self._store.replace_token(TokenHolder(Role.OWNER, owner.id), None, token)
-        _log.info("token replaced", extra={"owner": owner.name})
-        return owner, token
-
-    async def revoke_token(self, caller: Caller, owner_name: str) -> Owner:
-        owner = await self._rights.find_owner(caller, owner_name)
-        await self._store.replace_token(TokenHolder(Role.OWNER, owner.id), None, None)
-        _log.info("token revoked", extra={"owner": owner.name})
-        return owner
-
-    async def ban(self, caller: Caller, owner_name: str, is_banned: bool) -> tuple[Account, bool]:
-        """This method bans an owner or lifts the ban, and also returns whether that changed anything.
-
-        The log of results stays whole, so that a ban can be undone. This returns once this node's ratings are without
-        the owner's games, or have them again.
-        """
-        before = await self._rights.find_owner(caller, owner_name)
-
-        async def with_ban(owner: Owner) -> Owner:
-            return replace(owner, banned=is_banned)
-
-        owner = await self._change(before.id, with_ban)
-        _log.info("owner banned" if is_banned else "ban lifted", extra={"owner": owner.name})
-        for ladder in self._ladders.live:
-            await ladder.scoreboard.catch_up()
-        return await account_of(self._store, owner), owner.banned != before.banned
-
-    async def _change(self, owner_id: str, change: Callable[[Owner], Awaitable[Owner]]) -> Owner:
-        while True:
-            stamp, before = await self._store.stamp(), await self._store.owner(owner_id)
-            after = await change(before)
-            if after == before or await self._store.save(stamp, [OwnerChange(before, after)]):
-                return after
+    async def _refuse_lookalike(self, name: str, owner_id: str) -> None:
+        """The other name is not shown, since an alias may be hiding it."""
+        found = await self._store.accounts.lookalikes_of(name) if name else []
+        if any(owner.id != owner_id and folded(theirs) != folded(name) for owner, theirs in found):
+            raise Conflict(
+                f"the name {name!r} looks like one that is taken, though its characters differ: choose another"
+            )

@@ -1,6 +1,7 @@
 """This module lets owners look after their bots: list versions, roll back, retire, download, and read logs.
 
-The organiser may do the same for any owner, and may also disqualify a bot.
+The members of a team share its bots. The organiser may do the same for any owner, and may also disqualify a bot. An
+assistant may list versions and read logs.
 """
 
 import logging
@@ -9,17 +10,16 @@ from dataclasses import dataclass
 
 from hearts_arena.errors import UserError
 from hearts_arena.text import folded
+from hearts_server.core.directory import neutral_bot_name
 from hearts_server.core.errors import NotFound, NotPossible
-from hearts_server.core.model import Bot, LogEntry, LogKind, Owner, Upload, Version, VersionKind
+from hearts_server.core.model import Account, Bot, LogEntry, LogKind, Upload, Version, VersionKind
 from hearts_server.ladder.admission import EntryPermit
 from hearts_server.ladder.ladders import Ladders
-from hearts_server.ladder.scoreboard import Scoreboard
 from hearts_server.rating.standings import Rating, rating_of
 from hearts_server.rating.tally import Totals
 from hearts_server.services import Caller
-from hearts_server.services.accounts import Account, account_of
 from hearts_server.services.reports import numbered
-from hearts_server.services.rights import Rights
+from hearts_server.services.rights import Acting, Rights
 from hearts_server.store.ladders import ArchiveMissing
 from hearts_server.store.logs import refusals_of
 from hearts_server.store.store import Store
@@ -40,7 +40,10 @@ class BotName:
 
 @dataclass(frozen=True)
 class OwnedVersion:
-    """This is a version as its owner sees it. It has no `rating` until it has played, and no files once `dropped`."""
+    """This is a version as its owner sees it. It has no `rating` until it has played, and no files once `dropped`.
+
+    Everyone else sees its bot under its `public_name`.
+    """
 
     ladder: str
     bot: Bot
@@ -49,6 +52,9 @@ class OwnedVersion:
     rating: Rating | None
     dropped: bool
     details: VersionDetails
+    sent_by: str
+    public_name: str
+    team: str
 
     @property
     def is_active(self) -> bool:
@@ -83,42 +89,43 @@ class Bots:
 
     async def versions(self, caller: Caller, name: BotName) -> list[OwnedVersion]:
         """This method lists the versions of one bot or, if no bot is named, of all the owner's bots."""
-        board, owner = await self._open(caller, name)
-        return await self._versions(board, owner, name.bot)
+        return await self._versions(await self._open(caller, name, only_reads=True), name.bot)
 
     async def activate(self, caller: Caller, name: BotName, number: int) -> OwnedVersion:
-        board, owner = await self._open(caller, name)
-        found = await self.version_of(board, owner, name.bot, number)
-        permit = await EntryPermit.now(self._store.ladders, board.ladder, owner.id)
+        acting = await self._open(caller, name)
+        found = await self.version_of(acting, name.bot, number)
         try:
-            await permit.enter(found.bot.name, found.version.kind, found.version.label)
+            await (await self._permit(acting)).enter(found.bot.name, found.version.kind, found.version.label)
         except ArchiveMissing:
             raise NotPossible(
                 f"the files of version {number} were dropped to make room for newer uploads. Submit the same files "
                 "again, and it comes back with its rating"
             ) from None
-        return await self.version_of(board, owner, found.bot.name, number)
+        await acting.did(f"made version {number} of a bot active")
+        return await self.version_of(acting, found.bot.name, number)
 
     async def retire(self, caller: Caller, name: BotName) -> OwnedVersion:
         """This method takes a bot off its ladder, and returns the version that was active."""
-        board, owner = await self._open(caller, name)
+        acting = await self._open(caller, name)
         if not name.bot:
             raise UserError("say which bot to retire")
-        bot = await self._bot(board, owner, name.bot)
-        (await EntryPermit.now(self._store.ladders, board.ladder, owner.id)).require_open()
-        await self._store.ladders.mark(board.ladder.id, bot.id, "retired")
-        return next(each for each in await self._versions(board, owner, bot.name) if each.version.id == each.bot.active)
+        bot = await self._bot(acting, name.bot)
+        (await self._permit(acting)).require_open()
+        await self._store.ladders.mark(acting.ladder.settings.id, bot.id, "retired")
+        await acting.did("retired a bot")
+        return next(each for each in await self._versions(acting, bot.name) if each.version.id == each.bot.active)
 
     async def uploaded(self, caller: Caller, name: BotName, number: int) -> OwnedVersion:
         """This method returns a version whose files the server has."""
-        return await self._uploaded(*await self._open(caller, name), name.bot, number)
+        return await self._uploaded(await self._open(caller, name), name.bot, number)
 
     async def download(self, caller: Caller, name: BotName, number: int) -> Download:
-        board, owner = await self._open(caller, name)
-        found = await self._uploaded(board, owner, name.bot, number)
-        upload = await self._store.uploads.upload(board.ladder.id, found.version.id)
-        full_name = BotName(board.ladder.name, owner.name, found.bot.name)
-        return Download(full_name, upload, self._store.uploads.chunks(upload))
+        acting = await self._open(caller, name)
+        found, ladder = await self._uploaded(acting, name.bot, number), acting.ladder.settings
+        upload = await self._store.uploads.upload(ladder.id, found.version.id)
+        return Download(
+            BotName(ladder.name, acting.owner.name, found.bot.name), upload, self._store.uploads.chunks(upload)
+        )
 
     async def log(
         self, caller: Caller, name: BotName, *, game_id: str = "", faults_only: bool = False
@@ -127,17 +134,17 @@ class Bots:
 
         The entries of refused uploads have the number 0. If no bot is named, those of any name are among them.
         """
-        board, owner = await self._open(caller, name)
-        refusals = await self._store.logs.read(refusals_of(board.ladder.id, owner.id))
+        acting = await self._open(caller, name, only_reads=True)
+        refusals = await self._store.logs.read(refusals_of(acting.ladder.settings.id, acting.owner.id))
         found = [(entry, 0) for entry in refusals if folded(name.bot[:256]) in ("", folded(entry.version))]
         try:
-            bot = await self._bot(board, owner, name.bot)
+            bot = await self._bot(acting, name.bot)
         except NotFound:
             if not found:
                 raise
             bot_name = found[0][0].version
         else:
-            numbers = {each.version.id: each.version.number for each in await self._versions(board, owner, bot.name)}
+            numbers = {each.version.id: each.version.number for each in await self._versions(acting, bot.name)}
             entries, bot_name = await self._store.logs.read(bot.id), bot.name
             found += [(entry, numbers[entry.version]) for entry in entries if entry.version in numbers]
         return bot_name, [
@@ -152,11 +159,11 @@ class Bots:
         The log of results stays whole. This returns once this node's ratings show the change.
         """
         await self._rights.require_organiser(caller)
-        board = (await self._ladders.get(name.ladder)).scoreboard
-        owner, parent = await self._rights.find_owner(caller, name.owner), board.ladder.parent_name
-        bots = await self._store.ladders.bots_of(board.ladder.id, owner.id)
+        acting = await self._open(caller, name)
+        parent, person = acting.ladder.settings.parent_name, acting.membership.person
+        bots = await self._store.ladders.bots_of(acting.ladder.settings.id, acting.owner.id)
         to_restore = [bot.name for bot in bots if bot.disqualified and not is_disqualified]
-        bot = await self._bot(board, owner, name.bot or (to_restore[0] if len(to_restore) == 1 else ""))
+        bot = await self._bot(acting, name.bot or (to_restore[0] if len(to_restore) == 1 else ""))
 
         async def mark(ladder_name: str) -> None:
             ladder = await self._ladders.get(ladder_name)
@@ -168,62 +175,75 @@ class Bots:
             if each.finals is not None and each.finals.of == parent:
                 await mark(each.name)
         _log.info("bot disqualified" if is_disqualified else "disqualification lifted", extra={"bot": bot.name})
-        account = await account_of(self._store.accounts, owner)
-        return Disqualification(BotName(parent, owner.name, bot.name), account, bot.disqualified != is_disqualified)
+        if has_changed := bot.disqualified != is_disqualified:
+            await acting.did("disqualified a bot" if is_disqualified else "lifted a disqualification")
+        account = (await self._store.accounts.accounts([person.id]))[person.id]
+        return Disqualification(BotName(parent, acting.owner.name, bot.name), account, has_changed)
 
-    async def version_of(self, board: Scoreboard, owner: Owner, name: str, number: int) -> OwnedVersion:
-        """This method is for other services, which have checked that their caller acts for `owner`."""
-        owned = await self._versions(board, owner, (await self._bot(board, owner, name)).name)
-        wanted = numbered([each.version for each in owned], owned[0].bot, number)
+    async def version_of(self, acting: Acting, name: str, number: int) -> OwnedVersion:
+        owned = await self._versions(acting, (await self._bot(acting, name)).name)
+        wanted = numbered([each.version for each in owned], owned[0].bot.name, number)
         return next(each for each in owned if each.version is wanted)
 
-    async def _uploaded(self, board: Scoreboard, owner: Owner, name: str, number: int) -> OwnedVersion:
-        found = await self.version_of(board, owner, name, number)
+    async def _uploaded(self, acting: Acting, name: str, number: int) -> OwnedVersion:
+        found = await self.version_of(acting, name, number)
         if found.version.kind is not VersionKind.UPLOADED:
             raise NotFound(f"version {number} of {found.bot.name} is remote, so the server has no files of it")
         if found.dropped:
             raise NotFound(FILES_GONE)
         return found
 
-    async def _open(self, caller: Caller, name: BotName) -> tuple[Scoreboard, Owner]:
-        owner = await self._rights.acting_for(caller, name.owner)
-        return (await self._ladders.get(name.ladder)).scoreboard, owner
+    async def _open(self, caller: Caller, name: BotName, *, only_reads: bool = False) -> Acting:
+        return await self._rights.acting_on(caller, name.ladder, name.owner, only_reads=only_reads)
 
-    async def _bot(self, board: Scoreboard, owner: Owner, name: str) -> Bot:
-        bots = await self._store.ladders.bots_of(board.ladder.id, owner.id)
+    async def _permit(self, acting: Acting) -> EntryPermit:
+        return await EntryPermit.now(self._store, acting.ladder.settings, acting.membership.person, acting.sender)
+
+    async def _bot(self, acting: Acting, name: str) -> Bot:
+        """This method finds a bot by its name, or else by its id or by the name that the public sees."""
+        owner, ladder = acting.owner, acting.ladder.settings
+        bots = await self._store.ladders.bots_of(ladder.id, owner.id)
         if name:
             found = [bot for bot in bots if folded(bot.name) == folded(name[:256])]
+            found = found or [bot for bot in bots if name in (bot.id, neutral_bot_name(bot))]
         else:
             found = [bot for bot in bots if not bot.retired] or bots
         if len(found) == 1:
             return found[0]
         if not bots:
-            raise NotFound(f"{owner.name} has no bot on the ladder {board.ladder.name} yet")
+            raise NotFound(f"{owner.name} has no bot on the ladder {ladder.name} yet")
         known = ", ".join(bot.name for bot in bots)
         if found:
             raise UserError(f"say which bot: {owner.name} has {known}")
         raise NotFound(f"{owner.name} has no bot {name[:64]!r} on this ladder, only {known}")
 
-    async def _versions(self, board: Scoreboard, owner: Owner, name: str) -> list[OwnedVersion]:
-        ladders, ladder_id = self._store.ladders, board.ladder.id
-        bots = [await self._bot(board, owner, name)] if name else await ladders.bots_of(ladder_id, owner.id)
+    async def _versions(self, acting: Acting, name: str) -> list[OwnedVersion]:
+        ladders, board, owner_id = self._store.ladders, acting.ladder.scoreboard, acting.owner.id
+        bots = [await self._bot(acting, name)] if name else await ladders.bots_of(board.ladder.id, owner_id)
         directory = board.directory
-        if directory.revision != await ladders.revision(ladder_id):
-            directory = await ladders.directory(ladder_id)
-        by_id = {bot.id: bot for bot in bots}
-        kept = await self._store.uploads.kept(ladder_id, owner.id)
-        versions = [version for version in directory.versions.values() if version.bot in by_id]
-        details = await self._store.version_details.read(ladder_id, [version.id for version in versions])
-        owned = [
+        if directory.revision != await ladders.revision(board.ladder.id):
+            directory = await ladders.directory(board.ladder)
+        kept = await self._store.uploads.kept(board.ladder.id, owner_id)
+        versions = [(bot, version) for bot in bots for version in directory.versions_of(bot)]
+        details = await self._store.version_details.read(board.ladder.id, [version.id for _, version in versions])
+
+        def sent_by(version: Version) -> str:
+            sender = directory.sender_of(version)
+            is_known = acting.staff is not None or sender == acting.membership.person.id
+            return directory.owners[sender].name if is_known else directory.owner_name(sender)
+
+        return [
             OwnedVersion(
                 board.ladder.name,
-                by_id[version.bot],
+                bot,
                 version,
                 totals := board.totals_of(version.id),
                 rating_of(board.estimates[version.id]) if totals.games and version.id in board.estimates else None,
                 version.kind is VersionKind.UPLOADED and version.id not in kept,
                 its_details,
+                sent_by(version),
+                directory.seat_of(version.id).bot,
+                acting.owner.name if acting.owner.is_team else "",
             )
-            for version, its_details in zip(versions, details, strict=True)
+            for (bot, version), its_details in zip(versions, details, strict=True)
         ]
-        return sorted(owned, key=lambda each: (folded(each.bot.name), each.version.number))

@@ -1,13 +1,12 @@
 """This module lets the organiser start, follow and cancel a ladder's finals."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from hearts_arena.text import folded
 from hearts_server.cluster.membership import Cluster
 from hearts_server.core.errors import NotFound, NotPossible
-from hearts_server.core.model import Bot, Finals, Ladder, Version, VersionKind
+from hearts_server.core.model import Account, Bot, Finals, Ladder, Version, VersionKind
 from hearts_server.finals.plan import FinalsRequest as FinalsRequest
 from hearts_server.finals.plan import plan_finals
 from hearts_server.finals.progress import PACE_GAMES, Progress, State, failing_everywhere, hosts_among, obstacles
@@ -16,7 +15,7 @@ from hearts_server.ladder.ladders import Ladders
 from hearts_server.ladder.scoreboard import Scoreboard
 from hearts_server.rating.tally import Totals
 from hearts_server.services import Caller
-from hearts_server.services.accounts import Account, all_accounts
+from hearts_server.services.people import by_name
 from hearts_server.services.rights import Rights
 from hearts_server.store.ladders import LadderStore
 from hearts_server.store.store import Store
@@ -68,7 +67,7 @@ class FinalsAdmin:
         self._cluster = cluster
 
     async def start(self, caller: Caller, name: str, request: FinalsRequest, *, plan_only: bool) -> FinalsReport:
-        await self._rights.require_organiser(caller)
+        staff = await self._rights.require_organiser(caller)
         ladder = await self._ladders.get(name)
         request.check()
         await self._cluster.beat()
@@ -76,6 +75,7 @@ class FinalsAdmin:
         if not plan_only:
             await plan.start(self._store.finals)
             await ladder.scoreboard.read()
+            await staff.did(f"started the finals {plan.ladder.name}", plan.parent.name)
         assert plan.ladder.finals is not None
         state = State.PLANNED if plan_only else State.RUNNING
         return FinalsReport(
@@ -93,7 +93,7 @@ class FinalsAdmin:
         return await self._report(*await self._latest(name))
 
     async def cancel(self, caller: Caller, name: str) -> FinalsReport:
-        await self._rights.require_organiser(caller)
+        staff = await self._rights.require_organiser(caller)
         board, progress = await self._latest(name)
         if progress.state is State.ENDED:
             raise NotPossible(
@@ -101,6 +101,7 @@ class FinalsAdmin:
             )
         cancelled = replace(progress.finals, cancelled=True)
         await self._store.ladders.update(board.ladder.name, lambda now: replace(now, finals=cancelled))
+        await staff.did(f"cancelled the finals {board.ladder.name}", cancelled.of)
         return await self._report(*await self._latest(board.ladder.name))
 
     async def _latest(self, name: str) -> tuple[Scoreboard, Progress]:
@@ -132,9 +133,10 @@ class FinalsAdmin:
         )
 
     async def _finalists(
-        self, ladder: Ladder, state: State, entrants: Iterable[tuple[Bot, Version]], totals: Mapping[str, Totals]
+        self, ladder: Ladder, state: State, entrants: Sequence[tuple[Bot, Version]], totals: Mapping[str, Totals]
     ) -> list[Finalist]:
-        accounts, parent = await all_accounts(self._store.accounts), await self._ladders.get(ladder.parent_name)
+        accounts = await self._store.accounts.accounts({bot.owner for bot, _ in entrants})
+        parent = await self._ladders.get(ladder.parent_name)
         connected, failing = parent.queue.versions_anywhere, failing_everywhere(self._cluster.reports)
         hosts = hosts_among(self._cluster.reports)
 
@@ -148,6 +150,6 @@ class FinalsAdmin:
         finalists = [
             Finalist(accounts[bot.owner], bot, version, is_absent(version), totals.get(version.id, Totals()).missed)
             for bot, version in entrants
-            if version.kind is not VersionKind.HOUSE
+            if bot.owner in accounts
         ]
-        return sorted(finalists, key=lambda each: (folded(each.account.owner.name), each.account.person.student_id))
+        return sorted(finalists, key=lambda each: by_name(each.account))

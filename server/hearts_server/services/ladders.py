@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 from hearts_arena.errors import UserError
 from hearts_server.core.errors import Conflict, NotPossible
-from hearts_server.core.model import Ladder, link_keys, new_id
+from hearts_server.core.model import Account, Ladder, new_id, with_parents
+from hearts_server.core.wording import moment_in
 from hearts_server.ladder.admission import add_ladder, enter_house, retire_unused_house
 from hearts_server.ladder.ladders import Ladders
 from hearts_server.ladder.scoreboard import Rebuilt, Scoreboard, rebuild
 from hearts_server.ladder.settings import SettingsChange as SettingsChange
 from hearts_server.ladder.settings import checked_ladder_name, with_deadline, with_extension, with_settings
 from hearts_server.services import Caller
-from hearts_server.services.accounts import Account, all_accounts
+from hearts_server.services.finding import find_person_or_team
 from hearts_server.services.reports import LadderReport
 from hearts_server.services.rights import Rights
 from hearts_server.store.store import Store
@@ -38,7 +39,7 @@ class Deadlines:
 
 
 class LadderAdmin:
-    """This service is for the organiser alone."""
+    """This service is for the organiser, except that an assistant may list its own ladder and give extensions there."""
 
     def __init__(self, store: Store, rights: Rights, ladders: Ladders) -> None:
         self._store = store
@@ -46,12 +47,13 @@ class LadderAdmin:
         self._ladders = ladders
 
     async def create(self, caller: Caller, name: str, change: SettingsChange) -> LadderReport:
-        await self._rights.require_organiser(caller)
+        staff = await self._rights.require_organiser(caller)
         ladder = with_settings(Ladder(new_id(), checked_ladder_name(name)), change)
         if len(await self._store.ladders.all()) >= MOST_LADDERS:
             raise NotPossible(f"a server has at most {MOST_LADDERS:,} ladders")
         if not await add_ladder(self._store.ladders, ladder, has_visitor=change.house_bots is None):
             raise Conflict(f"there is a ladder {ladder.name!r} already: `hearts admin ladder` changes its settings")
+        await staff.did("made the ladder", ladder.name)
         return (await self._reports([(await self._ladders.get(ladder.name)).settings]))[0]
 
     async def all(self, caller: Caller) -> list[LadderReport]:
@@ -59,40 +61,52 @@ class LadderAdmin:
         await self._rights.require_organiser(caller)
         return await self._reports(await self._store.ladders.all())
 
+    async def reached(self, caller: Caller) -> list[Ladder]:
+        """This method lists the ladders that one of the staff has to do with, other than finals."""
+        holder = (await self._rights.require_staff(caller)).holder
+        return [each for each in await self._store.ladders.all() if each.finals is None and holder.reaches(each.id)]
+
     async def update(self, caller: Caller, name: str, change: SettingsChange) -> LadderReport:
-        board = await self._open(caller, name)
+        staff, board = await self._rights.require_organiser(caller), (await self._ladders.get(name)).scoreboard
         if change != SettingsChange():
             ladder = await self._change(board, lambda now: with_settings(now, change))
             await enter_house(self._store.ladders, ladder)
             if change.house_bots is not None:
                 await retire_unused_house(self._store.ladders, ladder)
+            await staff.did(f"changed the settings: {change}", ladder.name)
         await board.read()
         return (await self._reports([board.ladder]))[0]
 
     async def set_deadline(self, caller: Caller, name: str, owner: str, change: DeadlineChange) -> Deadlines:
         """This method changes the ladder's deadline, or the extension of an `owner`. It returns all of them."""
-        board = await self._open(caller, name)
-        owner_id = (await self._rights.find_owner(caller, owner)).id if owner else ""
+        is_change = change.remove or change.at is not None
+        staff = await (self._rights.require_organiser if is_change and not owner else self._rights.require_staff)(
+            caller
+        )
+        board = (await self._rights.ladder_for(staff.holder, name)).scoreboard
+        found = owner and await find_person_or_team(self._store, owner, board.ladder, only_there=staff.is_assistant)
         if change.remove and change.at is not None:
             raise UserError("give a deadline or remove it, not both")
-        is_change = change.remove or change.at is not None
-        if is_change and owner_id:
-            await self._change(board, lambda now: with_extension(now, owner_id, change.at))
+        if is_change and found:
+            self._rights.count_change(staff)
+            ladder = await self._change(board, lambda now: with_extension(now, found.owner.id, change.at))
+            what = f"gave an extension to {_shown(ladder, change.at)}" if change.at else "removed an extension"
+            await staff.did(what, ladder.name, found.owner)
         elif is_change:
-            await self._change(board, lambda now: with_deadline(now, change.at, change.zone))
+            ladder = await self._change(board, lambda now: with_deadline(now, change.at, change.zone))
+            what = f"set the deadline to {_shown(ladder, change.at)}" if change.at else "removed the deadline"
+            await staff.did(what, ladder.name)
         await board.read()
         ladder = board.ladder
         extensions = sorted(ladder.deadline.extensions.items(), key=lambda item: item[1]) if ladder.deadline else []
-        accounts = await all_accounts(self._store.accounts)
+        accounts = await self._store.accounts.accounts(each for each, _ in extensions)
         return Deadlines(ladder, [(accounts[each], until) for each, until in extensions])
 
     async def rebuild_ratings(self, caller: Caller, name: str) -> tuple[Ladder, Rebuilt]:
-        board = await self._open(caller, name)
-        return board.ladder, await rebuild(self._store, board)
-
-    async def _open(self, caller: Caller, name: str) -> Scoreboard:
-        await self._rights.require_organiser(caller)
-        return (await self._ladders.get(name)).scoreboard
+        staff, board = await self._rights.require_organiser(caller), (await self._ladders.get(name)).scoreboard
+        rebuilt = await rebuild(self._store, board)
+        await staff.did("rebuilt the ratings", board.ladder.name)
+        return board.ladder, rebuilt
 
     async def _change(self, board: Scoreboard, change: Callable[[Ladder], Ladder]) -> Ladder:
         if (finals := board.ladder.finals) is not None:
@@ -102,5 +116,11 @@ class LadderAdmin:
         return ladder
 
     async def _reports(self, ladders: Sequence[Ladder]) -> list[LadderReport]:
-        keys = link_keys(await self._store.ladders.all())
-        return [LadderReport(each, await self._store.games.count(each.id), keys[each.name]) for each in ladders]
+        parents = {each.id: parent for each, parent in with_parents(await self._store.ladders.all())}
+        return [
+            LadderReport(each, parents.get(each.id, each), await self._store.games.count(each.id)) for each in ladders
+        ]
+
+
+def _shown(ladder: Ladder, at: int) -> str:
+    return moment_in(at, ladder.deadline.zone if ladder.deadline else "UTC")

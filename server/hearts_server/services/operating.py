@@ -75,6 +75,7 @@ class Operating:
 
     async def backup(self, caller: Caller) -> AsyncIterator[bytes]:
         """This method yields the bytes of a backup file."""
-        await self._rights.require_organiser(caller)
+        staff = await self._rights.require_organiser(caller)
         async for data in self._store.backup():
             yield data
+        await staff.did("took a backup")

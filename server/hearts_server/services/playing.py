@@ -5,8 +5,8 @@ import logging
 from collections import deque
 from contextlib import suppress
 
-from hearts_arena.records import SeatRecord
 from hearts_arena.v1 import referee_pb2 as pb
+from hearts_server.core.directory import shown_owner, shown_seat
 from hearts_server.core.errors import Unauthenticated, Unavailable
 from hearts_server.core.model import VersionKind
 from hearts_server.ladder.admission import EntryPermit, checked_bot_name
@@ -35,16 +35,19 @@ class Playing:
         if self._ladders.is_stopping:
             raise Unavailable("this node is shutting down")
         # The bot is looked up under the token's owner, so there is no way to name another's.
-        owner = await self._rights.require_owner(Caller(token))
-        ladder = await self._ladders.get(hello.ladder)
+        person = await self._rights.require_owner(Caller(token))
+        ladder = (await self._rights.acting_on(Caller(token), hello.ladder, "")).ladder
         settings, name = ladder.settings, checked_bot_name(hello.bot)
-        permit = await EntryPermit.now(self._store.ladders, settings, owner.id)
+        permit = await EntryPermit.now(self._store, settings, person)
         entry = await permit.enter(name, VersionKind.REMOTE, hello.version)
         await self._store.version_details.save(settings.id, entry.version.id, hello.params)
         if entry.benched_for:
             ladder.queue.bench(entry.version.id, entry.benched_for)
-        identity = SeatRecord(entry.bot.name, entry.version.label, owner.public_name, entry.version.id)
-        _log.info("bot connected", extra={"owner": owner.name, "bot": name, "version": hello.version})
+        # The directory may not know the version yet, when its first game starts.
+        owner, members = permit.membership.owner, await self._store.accounts.accounts(permit.membership.members)
+        people = [account.person for account in members.values()]
+        identity = shown_seat(shown_owner(owner, people), entry.bot, entry.version, people)
+        _log.info("bot connected", extra={"owner": person.name, "bot": name, "version": hello.version})
         return Admission(
             identity,
             settings.terms,
@@ -54,6 +57,8 @@ class Playing:
             entry.bot.id,
             entry.revision,
             max_streams=STREAMS_PER_OWNER,
+            ladder_id=settings.id,
+            person=person.id,
         )
 
     def changed(self, session: Session) -> None:

@@ -3,12 +3,14 @@
 The fields of each report are also its keys in the JSON routes, so they are public: add to them, and change none.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hearts_server.core.directory import Directory
 from hearts_server.core.errors import NotFound
-from hearts_server.core.model import Bot, Directory, Ladder, Owner, Version
+from hearts_server.core.model import Ladder, Membership, Version
 from hearts_server.ladder.scoreboard import Scoreboard
 from hearts_server.rating.results import Result
 from hearts_server.rating.standings import Standing, rating_of
@@ -18,12 +20,16 @@ MOST_OPPONENTS = 100
 
 @dataclass(frozen=True)
 class LadderReport:
-    """This report is for gRPC alone. Finals have their parent's `link_key`, and `owner` is the caller, if an owner."""
+    """This report is of a ladder's settings. `parent` is the ladder itself, unless that holds finals.
+
+    The caller has a `membership` if it is an owner, and a name as an `assistant` if it is one.
+    """
 
     settings: Ladder
+    parent: Ladder
     games: int
-    link_key: str
-    owner: Owner | None = None
+    membership: Membership | None = None
+    assistant: str = ""
 
 
 @dataclass
@@ -126,12 +132,12 @@ class BotReport:
     history: list[HistoryPoint]
 
 
-def numbered(versions: Sequence[Version], bot: Bot, number: int) -> Version:
+def numbered(versions: Sequence[Version], bot_name: str, number: int) -> Version:
     """This function picks one of a bot's `versions`, which are in order. Finals have only the one that was frozen."""
     first, last = versions[0].number, versions[-1].number
     if not first <= number <= last:
         known = f"its versions are numbered {first} to {last}" if last > first else f"it has only version {last} here"
-        raise NotFound(f"{bot.name} has no version {number}: {known}")
+        raise NotFound(f"{bot_name} has no version {number}: {known}")
     return versions[number - first]
 
 
@@ -141,8 +147,8 @@ def game_report(result: Result, directory: Directory) -> GameReport:
         version = directory.versions[seat.version]
         bot = directory.bots[version.bot]
         report = SeatReport(
-            bot=bot.name,
-            owner=directory.owners[bot.owner].name,
+            bot=directory.bot_name(bot),
+            owner=directory.seat_of(bot.active).owner,
             bot_id=bot.id,
             version_id=version.id,
             version_number=version.number,
@@ -158,10 +164,20 @@ def game_report(result: Result, directory: Directory) -> GameReport:
     return GameReport(result.game_id, result.number, result.at, result.rounds, seats, counts)
 
 
+def with_public_names(record: str, directory: Directory) -> str:
+    """This function gives the seats of a record, as JSON, the names that their owners and bots now go by."""
+    data = json.loads(record)
+    for seat in data.get("seats", ()):
+        if seat["version_id"] in directory.versions:
+            shown = directory.seat_of(seat["version_id"])
+            seat.update(bot=shown.bot, version=shown.version, owner=shown.owner)
+    return json.dumps(data, separators=(",", ":"))
+
+
 def version_report(version: Version, board: Scoreboard) -> VersionReport:
     totals, rating = board.totals_of(version.id), rating_of(board.estimates.get(version.id))
     return VersionReport(
-        version=version.label,
+        version=board.directory.label(version),
         version_id=version.id,
         version_number=version.number,
         kind=str(version.kind),
@@ -195,8 +211,8 @@ def opponent_reports(version: Version, board: Scoreboard) -> list[OpponentReport
     most_met.sort(key=lambda bot_id: rows[bot_id].rank if bot_id in rows else len(rows) + 1)
     return [
         OpponentReport(
-            bot=bot.name,
-            owner=directory.owners[bot.owner].name,
+            bot=directory.bot_name(bot),
+            owner=directory.seat_of(bot.active).owner,
             bot_id=bot.id,
             meetings=round(meetings[bot.id]),
             score=round(scores[bot.id] / meetings[bot.id], 4),

@@ -1,15 +1,17 @@
 """This module lets owners upload bots, and tells them what an upload may use on this server."""
 
 import asyncio
+import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hearts_arena.errors import UserError
 from hearts_arena.loading import archive
-from hearts_server.core.errors import NotPossible, OverLimit, TooLarge
-from hearts_server.core.model import MAX_PARAMS, Owner, VersionKind, params_fit
+from hearts_server.core.errors import NotFound, NotPossible, OverLimit, TooLarge, Unauthenticated, Unavailable
+from hearts_server.core.model import MAX_PARAMS, Owner, RefusedUpload, VersionKind, params_fit
 from hearts_server.hosting import editing, limits
 from hearts_server.hosting.editing import MAIN_FILE as MAIN_FILE
 from hearts_server.hosting.editing import OpenFile as OpenFile
@@ -18,17 +20,18 @@ from hearts_server.hosting.sandbox.selftest import Installed
 from hearts_server.hosting.scheduler import UploadScheduler
 from hearts_server.hosting.submissions import Submission, Submissions
 from hearts_server.hosting.trial import Refusal
-from hearts_server.ladder.admission import EntryPermit, checked_bot_name, why_not_taken
+from hearts_server.ladder.admission import EntryPermit, checked_bot_name, why_not_taken, why_not_welcome
 from hearts_server.ladder.ladders import Ladders
 from hearts_server.services import Caller
 from hearts_server.services.bots import BotName, Bots, Download, OwnedVersion
-from hearts_server.services.rights import Rights
+from hearts_server.services.rights import Acting, Rights
 from hearts_server.store.store import Store
 from hearts_server.system.lifetime import to_the_end
 
 MAX_NOTE = 500
 SILENCE_SECONDS = 120.0  # An upload is given up when no part of it has come for this long.
 _AT_ONCE_PER_OWNER = 4
+_LONGEST_REASON = 1000
 
 
 @dataclass(frozen=True)
@@ -117,8 +120,11 @@ class Uploading:
 
     async def hosting(self, caller: Caller, ladder_name: str) -> tuple[Installed, UploadLimits] | str:
         """This method returns what uploads get on a ladder, or else the reason why it takes none."""
-        await self._rights.identify(caller)
-        ladder, options = (await self._ladders.get(ladder_name)).settings, self._pool.options
+        holder, options = await self._rights.identify(caller), self._pool.options
+        live = await self._rights.ladder_for(holder, ladder_name)
+        ladder, parent = live.settings, (await self._ladders.parent_of(live)).settings
+        if holder.owner and parent.members_only and parent.id not in (await self._rights.audience(caller)).rosters:
+            return why_not_welcome(parent)
         if refusal := why_not_taken(ladder, VersionKind.UPLOADED):
             return refusal
         try:
@@ -170,28 +176,52 @@ class Uploading:
         params: dict[str, str],
         make_archive: Callable[[Path], Awaitable[None]] | None,
     ) -> Accepted | Refused:
-        owner = await self._rights.acting_for(caller, name.owner)
-        if (sent.size or 0) > archive.MAX_PACKED_BYTES:
-            raise TooLarge(f"the upload is refused: {archive.TOO_LARGE_PACKED}")
-        ladder, bot_name = await self._ladders.get(name.ladder), checked_bot_name(name.bot)
-        (await EntryPermit.now(self._store.ladders, ladder.settings, owner.id)).require_open(VersionKind.UPLOADED)
-        await self._pool.installed()
-        if not params_fit(params):
-            raise OverLimit(f"a bot's parameters have at most {MAX_PARAMS:,} characters in all")
-        if len(note := sent.note.strip()) > MAX_NOTE:
-            raise OverLimit(f"a note has at most {MAX_NOTE} characters, and this one has {len(note):,}")
-        with self._counted(owner):
-            await self._store.uploads.count_attempt(ladder.settings, owner.id)
-            chunks = self._while_allowed(caller, sent.chunks)
-            submission = Submission(bot_name, sent.size, script, params, chunks, make_archive)
-            entry, left_out = await self._submissions.take(ladder.scoreboard, owner, submission)
+        acting = await self._rights.acting_on(caller, name.ladder, name.owner)
+        ladder, bot_name = acting.ladder.settings, checked_bot_name(name.bot)
+        permit = await EntryPermit.now(self._store, ladder, acting.membership.person, acting.sender)
+        permit.require_member()
+        submission = Submission(
+            bot_name, sent.size, script, params, self._while_allowed(caller, sent.chunks), make_archive
+        )
+        try:
+            await self._check(permit, submission, note := sent.note.strip())
+            with self._counted(acting.owner):
+                await self._store.uploads.count_attempt(ladder, acting.owner.id)
+                entry, left_out, fingerprint = await self._submissions.take(
+                    acting.ladder.scoreboard, acting.membership.person, acting.sender, submission
+                )
+        except (Unavailable, Unauthenticated, NotFound):
+            raise
+        except UserError as error:
+            await self._note_refusal(acting, bot_name, str(error).removeprefix("the upload is refused: "))
+            raise
         if isinstance(entry, Refusal):
+            await self._note_refusal(acting, bot_name, f"in its trial, {entry.reason}")
             return Refused(bot_name, entry.reason, entry.output, left_out)
-        ladder = await self._ladders.get(name.ladder)  # It may have been closed during a very long upload.
-        await self._store.version_details.save(ladder.settings.id, entry.version.id, params, note)
-        version = await self._bots.version_of(ladder.scoreboard, owner, entry.bot.name, entry.version.number)
-        self._scheduler.look_at(ladder)
-        return Accepted(version, entry.is_new, ladder.settings.running_finals, left_out)
+        # During a very long upload, the ladder may have been closed on this node, and the teams may have changed.
+        live = await self._ladders.get(ladder.name)
+        acting = Acting(live, await self._store.rosters.membership(ladder.id, acting.membership.person), acting.staff)
+        await self._store.version_details.save(ladder.id, entry.version.id, params, note, fingerprint)
+        await self._store.uploads.note_outcome(ladder.id, acting.owner.id, None)
+        await acting.did(f"submitted version {entry.version.number} of a bot")
+        version = await self._bots.version_of(acting, entry.bot.id, entry.version.number)
+        self._scheduler.look_at(live)
+        return Accepted(version, entry.is_new, live.settings.running_finals, left_out)
+
+    async def _check(self, permit: EntryPermit, submission: Submission, note: str) -> None:
+        if (submission.size or 0) > archive.MAX_PACKED_BYTES:
+            raise TooLarge(f"the upload is refused: {archive.TOO_LARGE_PACKED}")
+        permit.require_open(VersionKind.UPLOADED)
+        await self._pool.installed()
+        if not params_fit(submission.params):
+            raise OverLimit(f"a bot's parameters have at most {MAX_PARAMS:,} characters in all")
+        if len(note) > MAX_NOTE:
+            raise OverLimit(f"a note has at most {MAX_NOTE} characters, and this one has {len(note):,}")
+
+    async def _note_refusal(self, acting: Acting, bot_name: str, reason: str) -> None:
+        refused = RefusedUpload(int(time.time()), bot_name, reason[:_LONGEST_REASON])
+        with suppress(Unavailable):
+            await self._store.uploads.note_outcome(acting.ladder.settings.id, acting.owner.id, refused)
 
     @asynccontextmanager
     async def _fetched(self, download: Download) -> AsyncIterator[tuple[Path, Path]]:

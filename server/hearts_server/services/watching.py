@@ -1,23 +1,24 @@
 """This module lets people watch ladders: their standings, bots, games and records."""
 
-import hmac
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NoReturn
 
 from hearts_arena.errors import UserError
 from hearts_arena.rating.fit import Estimate
 from hearts_server.cluster.membership import Cluster
-from hearts_server.core.errors import GameVoid, NotFound, Unauthenticated
-from hearts_server.core.model import HOUSE_OWNER, Bot, Directory, Ladder, Version, VersionKind, link_keys
+from hearts_server.core.directory import Directory
+from hearts_server.core.errors import Forbidden, GameVoid, NotFound, Unauthenticated
+from hearts_server.core.model import HOUSE_OWNER, Bot, Ladder, Membership, VersionKind, with_parents
 from hearts_server.finals.progress import Progress, hosts_among
 from hearts_server.hosting.pool import SandboxPool
+from hearts_server.ladder.admission import why_not_welcome
 from hearts_server.ladder.ladders import Ladders, LiveLadder
 from hearts_server.ladder.scoreboard import Scoreboard
 from hearts_server.rating.standings import Standing, Standings, rating_of
 from hearts_server.services import Caller, reports
 from hearts_server.services.reports import BotReport, GameReport, HistoryPoint, LadderReport, StandingReport
-from hearts_server.services.rights import Rights
+from hearts_server.services.rights import Audience, Rights
 from hearts_server.store.store import Store
 
 DEFAULT_GAMES_PER_PAGE = 50
@@ -72,6 +73,10 @@ class WatchedLadder:
         return Progress(finals, self.games_rated) if (finals := self.settings.finals) else None
 
     @property
+    def parent_settings(self) -> Ladder:
+        return self._parent.settings
+
+    @property
     def link_key(self) -> str:
         return self._parent.settings.link_key
 
@@ -108,13 +113,13 @@ class WatchedLadder:
         """This method reports on a bot, and on its version with that number. 0 means the active version."""
         board, bot = self._board, await self._find_bot(bot_id)
         points = await self._store.ratings.points(self.settings.id, bot.id)
-        versions = self._versions_of(bot)
-        wanted = reports.numbered(versions, bot, version_number or board.directory.versions[bot.active].number)
+        versions, shown = board.directory.versions_of(bot), board.directory.seat_of(bot.active)
+        wanted = reports.numbered(versions, shown.bot, version_number or board.directory.versions[bot.active].number)
         standing = board.standings.by_bot.get(bot.id)
         return BotReport(
             ladder=self.settings.name,
-            bot=bot.name,
-            owner=board.directory.owners[bot.owner].name,
+            bot=shown.bot,
+            owner=shown.owner,
             bot_id=bot.id,
             retired=bot.retired,
             barred=board.directory.is_barred(bot),
@@ -135,7 +140,8 @@ class WatchedLadder:
         if bot_id:
             bot = await self._find_bot(bot_id)
             if version_number:
-                whose = reports.numbered(self._versions_of(bot), bot, version_number).id
+                directory = self._board.directory
+                whose = reports.numbered(directory.versions_of(bot), directory.bot_name(bot), version_number).id
                 await history.list_by_version(self.settings.id, bot.id)
         elif losses:
             raise UserError("only a bot has losses: say which bot")
@@ -146,17 +152,13 @@ class WatchedLadder:
     async def records(self, games: Sequence[GameReport]) -> list[str]:
         """This method returns records as JSON, with the names that their owners now go by. A dropped one is empty."""
         stored = await self._store.history.records([game.game_id for game in games])
-        return [record and _renamed(record, self._board.directory) for record in stored]
+        return [record and reports.with_public_names(record, self._board.directory) for record in stored]
 
     async def directory_with(self, versions: set[str]) -> Directory:
         """This method returns a directory that knows `versions`, which another node may have entered a moment ago."""
         if not versions <= self._board.directory.versions.keys():
             await self._board.read()
         return self._board.directory
-
-    def _versions_of(self, bot: Bot) -> list[Version]:
-        versions = self._board.directory.versions.values()
-        return sorted((version for version in versions if version.bot == bot.id), key=lambda version: version.number)
 
     async def _find_bot(self, bot_id: str) -> Bot:
         if bot_id not in self._board.directory.bots:
@@ -167,7 +169,7 @@ class WatchedLadder:
 
 
 class Watching:
-    """This service shows a public ladder to anyone, and a private one for any account's token or for its link's key."""
+    """This service shows a public ladder to anyone, and a private one to those whom `Audience` lets see it."""
 
     def __init__(self, store: Store, rights: Rights, ladders: Ladders, cluster: Cluster, pool: SandboxPool) -> None:
         self._cluster = cluster
@@ -176,28 +178,38 @@ class Watching:
         self._rights = rights
         self._ladders = ladders
 
-    async def sees_all(self, caller: Caller) -> bool:
-        """This method says whether a caller sees the private ladders. Nothing else of the caller changes a report."""
-        return await self._rights.recognise(caller) is not None
+    async def audience(self, caller: Caller) -> Audience:
+        """Nothing else of a caller, beside the key of their link, changes a report."""
+        return await self._rights.audience(caller)
 
     async def ladders(self, caller: Caller) -> list[Ladder]:
         """This method lists the ladders that the caller may see."""
-        ladders = await self._store.ladders.all()
-        if any(ladder.link_key for ladder in ladders) and await self.sees_all(caller):
-            return ladders
-        keys = link_keys(ladders)
-        return [ladder for ladder in ladders if _has_link(caller, keys[ladder.name])]
+        ladders = with_parents(await self._store.ladders.all())
+        audience = await self.audience(caller) if any(each.link_key for each, _ in ladders) else Audience()
+        return [ladder for ladder, parent in ladders if audience.sees(parent, caller.link_key)]
 
     async def ladder(self, caller: Caller, name: str) -> WatchedLadder:
         ladder = await self._ladders.get(name)
-        parent = await self._ladders.get(ladder.settings.parent_name)
-        if not (_has_link(caller, parent.settings.link_key) or await self.sees_all(caller)):
-            if caller.link_key:
-                raise Unauthenticated("this link has been replaced, or is cut short: ask the organiser for the new one")
-            if caller.token or caller.session:
-                await self._rights.identify(caller)  # It says why they are refused.
-            raise Unauthenticated("this ladder is private: use the link or the login that its organiser gave you")
+        parent = await self._ladders.parent_of(ladder)
+        settings, key = parent.settings, caller.link_key
+        if not (Audience().sees(settings, key) or (await self.audience(caller)).sees(settings, key)):
+            await self._refuse(caller, settings)
         return WatchedLadder(ladder, parent, self._store, self._cluster, self._pool)
+
+    async def membership(self, caller: Caller, ladder: WatchedLadder) -> Membership:
+        """This method returns the caller's own part in a ladder."""
+        await self._rights.require_owner(caller)
+        return (await self._rights.acting_on(caller, ladder.settings.name, "")).membership
+
+    async def _refuse(self, caller: Caller, parent: Ladder) -> NoReturn:
+        if caller.link_key and not parent.members_only:
+            raise Unauthenticated("this link has been replaced, or is cut short: ask the organiser for the new one")
+        if caller.token or caller.session:
+            await self._rights.ladder_for(await self._rights.identify(caller), parent.name)  # It may say why.
+            raise Forbidden(why_not_welcome(parent))
+        if parent.members_only:
+            raise Unauthenticated("this ladder is private, and for the people on its roster: sign in with your invite")
+        raise Unauthenticated("this ladder is private: use the link or the login that its organiser gave you")
 
     async def current_finals(self, ladder: WatchedLadder) -> Ladder | None:
         """This method returns the newest finals of a ladder, or of its parent, that were not cancelled."""
@@ -211,11 +223,19 @@ class Watching:
 
     async def describe(self, caller: Caller, name: str) -> LadderReport:
         """This method reports a ladder's settings as the store has them now, and who the caller is."""
-        ladder = await self.ladder(caller, name)
-        holder = await self._rights.identify(caller) if caller.token else None
-        owner = await self._store.accounts.owner(holder.owner) if holder and holder.owner else None
+        ladder = await self.ladder(caller, await self._rights.name_meant(await self._rights.recognise(caller), name))
+        holder, parent, membership = (
+            await self._rights.identify(caller) if caller.token else None,
+            ladder.parent_settings,
+            None,
+        )
+        if holder and holder.owner:
+            person = await self._store.accounts.owner(holder.owner)
+            alone = Membership(person, person, (), False)
+            membership = await self._store.rosters.membership(parent.id, person) if holder.reaches(parent.id) else alone
         settings = await self._store.ladders.named(ladder.settings.name) or ladder.settings
-        return LadderReport(settings, ladder.games_rated, ladder.link_key, owner)
+        parent = parent if settings.finals else settings
+        return LadderReport(settings, parent, ladder.games_rated, membership, holder.assistant if holder else "")
 
     async def game(self, caller: Caller, game_id: str) -> tuple[WatchedLadder, GameReport]:
         found = await self._store.history.find(game_id[:64])
@@ -224,8 +244,9 @@ class Watching:
                 raise GameVoid(f"game {game_id} was void, because {reason}. It has no result, and changed no rating")
             raise NotFound(f"this server has no record of a game {game_id[:64]!r}: a game is shown once it is rated")
         ladder_id, result = found
-        (name,) = [ladder.name for ladder in await self._store.ladders.all() if ladder.id == ladder_id]
-        ladder = await self.ladder(caller, name)
+        if not (names := [ladder.name for ladder in await self._store.ladders.all() if ladder.id == ladder_id]):
+            raise NotFound(f"game {game_id} is gone, since its ladder has been deleted")
+        ladder = await self.ladder(caller, names[0])
         return ladder, reports.game_report(result, await ladder.directory_with({seat.version for seat in result.seats}))
 
     async def record(self, caller: Caller, game_id: str) -> str:
@@ -237,14 +258,3 @@ class Watching:
                 f"the record of game {game_id} has been dropped, since its ladder keeps only those of its newest games"
             )
         return record
-
-
-def _has_link(caller: Caller, link_key: str) -> bool:
-    return not link_key or hmac.compare_digest(link_key.encode(), caller.link_key.encode(errors="replace"))
-
-
-def _renamed(record: str, directory: Directory) -> str:
-    data = json.loads(record)
-    for seat in data.get("seats", ()):
-        seat["owner"] = directory.seat_of(seat["version_id"]).owner
-    return json.dumps(data, separators=(",", ":"))

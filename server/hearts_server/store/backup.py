@@ -34,7 +34,7 @@ _OF_THE_MOMENT = (
     *("^format$", "^leases$", "^claims$", "^holders$", "^nodes$", "^presence$", "^synced$"),
     *("^tolerant%-leases$", ":stints$", ":slots$"),
 )
-_EXPIRING = ("^voided:", "^staged:", "^sessions:", ":ration$", ":attempts$")
+_EXPIRING = ("^voided:", "^staged:", "^sessions:", "^closed%-log:", ":ration$", ":attempts$")
 _DERIVED = ("^games$",)  # From the logs of results.
 _BULKY = ("^record:", "^archive:", "^log:")
 _PIECE_BYTES = 1 << 20
@@ -155,6 +155,8 @@ async def _read_all(db: Database, snapshot: list[Any]) -> AsyncIterator[list[Pie
             for start in range(1, contents + 1, _RESULTS_PER_READ):
                 end = min(contents, start + _RESULTS_PER_READ - 1)
                 entries = await db.call(db.redis.xrange(prefix + name, start, end))
+                if len(entries) <= end - start:
+                    raise Unavailable("a ladder was being deleted while it was being backed up: try again")
                 items = [
                     [entry_id, *(part for pair in fields.items() for part in pair)] for entry_id, fields in entries
                 ]

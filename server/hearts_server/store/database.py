@@ -77,15 +77,19 @@ class Database:
         one of them is running, this raises `UpgradeNeeded` instead.
         """
         if added := codec.added_fields(value):
-            keys = [self.keys.format, self.keys.leases, self.keys.tolerant_leases, self.keys.nodes]
-            if strict := await self.run("extend_format", keys, [FORMAT, EXTENDED_FORMAT]):
-                names = b", ".join(sorted(strict)).decode()
-                raise UpgradeNeeded(
-                    f"nothing was changed, since this server still has nodes of the first release, which cannot read "
-                    f"`{added[0]}`. One that has just stopped counts until its lease runs out, within seconds. "
-                    f"Upgrade or stop them, and try again: {names}"
-                )
+            await self.extend_format(f"read `{added[0]}`")
         return codec.encode(value, replacing, compact=compact)
+
+    async def extend_format(self, ability: str) -> None:
+        """This method locks out the first release's nodes, which lack that `ability`, or raises `UpgradeNeeded`."""
+        keys = [self.keys.format, self.keys.leases, self.keys.tolerant_leases, self.keys.nodes]
+        if strict := await self.run("extend_format", keys, [FORMAT, EXTENDED_FORMAT]):
+            names = b", ".join(sorted(strict)).decode()
+            raise UpgradeNeeded(
+                f"nothing was changed, since this server still has nodes of the first release, which cannot "
+                f"{ability}. One that has just stopped counts until its lease runs out, within seconds. "
+                f"Upgrade or stop them, and try again: {names}"
+            )
 
     async def aclose(self) -> None:
         await _close_client(self.redis)
@@ -132,9 +136,7 @@ class Database:
         failover.
         """
         if script not in self._scripts:
-            folder = files(__package__) / "scripts"
-            source = "".join((folder / f"{name}.lua").read_text(encoding="utf-8") for name in ("_shared", script))
-            self._scripts[script] = self.redis.register_script(source)
+            self._scripts[script] = self.redis.register_script(_source_of("_shared") + _source_of(script))
         if not (durable and self.replicas):
             return await self.call(self._scripts[script](keys, args))
         # Without `with`, a pipeline that fails while it loads its script keeps its connection for good.
@@ -146,6 +148,12 @@ class Database:
         if not confirmed:
             raise StoreUnavailable(f"no replica of Redis at {self.address} has confirmed a write")
         return reply
+
+
+def _source_of(script: str) -> str:
+    """This function reads a script, with the file that a line such as "-- Needs _owners.lua" names in its place."""
+    source = (files(__package__) / "scripts" / f"{script}.lua").read_text(encoding="utf-8")
+    return re.sub(r"^-- Needs (\w+)\.lua$", lambda match: _source_of(match[1]), source, flags=re.MULTILINE)
 
 
 def _without_secrets(url: str) -> str:

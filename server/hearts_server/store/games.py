@@ -4,7 +4,7 @@ import json
 import re
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -26,6 +26,7 @@ _SORTED_PER_CALL = 250
 _SEATS = tuple[SeatResult, ...]
 _INDEX_ENTRY = struct.Struct(">I")  # As settle.lua packs it.
 _DROPS_PER_CALL = 1000
+_REWRITTEN_PER_CALL = 50
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,11 @@ class GameStore:
         holders, rules = json.dumps([f"{ladder.id}:{owner}" for owner in owners]), _rules_text(ladder.terms.rules)
         outcome = await self._db.run(
             "claim",
-            [keys.claims, keys.holders, keys.leases, keys.games, keys.voided(game_id), at.rules, at.slots, at.played],
-            [game_id, node, holders, ladder.games_per_owner, rules, "" if slot is None else slot],
+            [
+                *(keys.claims, keys.holders, keys.leases, keys.games, keys.voided(game_id)),
+                *(at.rules, at.slots, at.played, keys.removed),
+            ],
+            [game_id, node, holders, ladder.games_per_owner, rules, "" if slot is None else slot, ladder.id],
         )
         if outcome == b"slot taken":
             raise Conflict(f"game {slot} of the schedule is being played, or has been")
@@ -158,7 +162,7 @@ class GameHistory:
         if where is None:
             return None
         ladder_id, _, number = where.decode().rpartition(":")
-        return ladder_id, (await self._results(ladder_id, [int(number)]))[0]
+        return next(((ladder_id, result) for result in await self._results(ladder_id, [int(number)])), None)
 
     async def why_void(self, game_id: str) -> str:
         """This method says why a game with no result was void. It is empty if the store knows of no such game."""
@@ -201,6 +205,20 @@ class GameHistory:
         stored = await db.call(db.redis.mget(list(map(db.keys.record, game_ids)))) if game_ids else []
         return [zlib.decompress(each).decode() if each else "" for each in stored]
 
+    async def rewrite_records(self, ladder_id: str, bot_id: str, change: Callable[[str], str]) -> None:
+        """This method applies `change` to the record of each game of a bot."""
+        db, within = self._db, 0
+        while True:
+            page = await self.page(ladder_id, _REWRITTEN_PER_CALL, within, bot_id)
+            ids, writes = [result.game_id for result in page.results], db.redis.pipeline(transaction=False)
+            records = await self.records(ids)
+            for game_id, record in zip(ids, records, strict=True):
+                if record and (changed := change(record)) != record:
+                    writes.set(db.keys.record(game_id), zlib.compress(changed.encode()), xx=True)
+            await db.call(writes.execute())
+            if not (within := page.older) or not any(records):  # The oldest records are the first to be dropped.
+                return
+
     async def drop_records(self, ladder: Ladder) -> int:
         """This method drops a batch of records that are too old, and returns the number of the newest that has gone."""
         keys, at = self._db.keys, self._db.keys.ladder(ladder.id)
@@ -211,4 +229,4 @@ class GameHistory:
         reads = self._db.redis.pipeline(transaction=False)
         for number in numbers:
             reads.xrange(self._db.keys.ladder(ladder_id).results, number, number)
-        return [_result_from(*entry) for (entry,) in await self._db.call(reads.execute())]
+        return [_result_from(*entry) for found in await self._db.call(reads.execute()) for entry in found]

@@ -1,6 +1,7 @@
 """This module names every Redis key that the server uses. Keys are built from ids alone, never from users' text.
 
 The comment beside each key gives its Redis type and what it holds. "JSON" is a value as `codec.py` writes it.
+The scripts that walk through many keys spell those names too.
 """
 
 import re
@@ -24,7 +25,7 @@ class Keys:
         self.owners_stamp = f"{at}owners-stamp"  # string: the id of the last change to owners
         self.people = f"{at}people"  # hash: owner -> JSON of its student id and e-mail address
         self.tokens = f"{at}tokens"  # hash: SHA-256 of a token -> JSON
-        self.owner_tokens = f"{at}owner-tokens"  # hash: owner -> SHA-256 of its token
+        self.owner_tokens = f"{at}owner-tokens"  # hash: owner, or "ladder:assistant" -> SHA-256 of its token
         self.revoked = f"{at}revoked"  # set: SHA-256 of each token that has been revoked or replaced
         self.nodes = f"{at}nodes"  # hash: node -> when its notice runs out, and JSON of its status
         self.presence = f"{at}presence"  # hash: node -> the same, of the versions that are connected to it
@@ -35,6 +36,9 @@ class Keys:
         self.holders = f"{at}holders"  # hash: "ladder:owner" -> running games
         self.games = f"{at}games"  # hash: rated game -> "ladder:number"
         self.archive_users = f"{at}archive-users"  # hash: SHA-256 of an archive -> how many versions have it
+        self.removed = f"{at}removed"  # set: the ids of deleted ladders and erased people, which no late write revives
+        self.removals = f"{at}removals"  # hash: "ladder:id" or "owner:id" -> 0, or the second of its last sweep
+        self.actions = f"{at}actions"  # sorted set: JSON of what the staff did, by its microsecond
 
     def ladder(self, ladder_id: str) -> "LadderKeys":
         return _ladder_keys(f"{self.prefix}ladder:{ladder_id}:")
@@ -58,6 +62,9 @@ class Keys:
     def log(self, bot_id: str, kind: str) -> str:
         return f"{self.prefix}log:{bot_id}:{kind}"  # sorted set that expires: JSON entries, by their microsecond
 
+    def closed_log(self, bot_id: str) -> str:
+        return f"{self.prefix}closed-log:{bot_id}"  # string that expires: its log was deleted, and takes no late entry
+
 
 class LadderKeys:
     """These are the keys of one ladder."""
@@ -79,6 +86,13 @@ class LadderKeys:
         self.milestones = f"{at}milestones"  # hash: version -> the level of the last point in its bot's history
         self.rules = f"{at}rules"  # string: JSON of the rules, once they have been changed
         self.enrolled = f"{at}enrolled"  # set: the owners of the rosters that were loaded for it
+        self.enrolled_at = f"{at}enrolled-at"  # hash: one of those -> the millisecond at which it was added
+        self.left = f"{at}left"  # set: the people who have been dropped
+        self.teams = f"{at}teams"  # hash: person -> team
+        self.assistants = f"{at}assistants"  # hash: folded name -> name
+        self.senders = f"{at}senders"  # hash: version -> who entered it, and bot -> who brought it to a team
+        self.fingerprints = f"{at}fingerprints"  # hash: uploaded version -> a digest of what its files hold
+        self.refusals = f"{at}refusals"  # hash: owner -> JSON of its last upload, if that was refused
         self.schedule = f"{at}schedule"  # string: JSON of the schedule of finals
         self.played = f"{at}played"  # string: a bit for each slot of that schedule, set once its game is rated
         self.slots = f"{at}slots"  # hash: slot not yet played -> the last game that claimed it
@@ -100,6 +114,9 @@ class LadderKeys:
 
     def bots_of(self, owner_id: str) -> str:
         return f"{self.prefix}owner:{owner_id}:bots"  # hash: folded name -> bot
+
+    def members_of(self, team_id: str) -> str:
+        return f"{self.prefix}owner:{team_id}:members"  # set: people
 
     def uploads_of(self, owner_id: str) -> str:
         return f"{self.prefix}owner:{owner_id}:uploads"  # list: the versions whose archives are kept, oldest first

@@ -1,28 +1,21 @@
-"""This module stores ladders: their settings, the bots and versions on them, and the schedules of those with finals."""
+"""This module stores ladders: their settings, and the bots and versions on them."""
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import lru_cache
 from typing import Literal
 
 from hearts_arena.loading.source import HOUSE, HOUSE_VERSIONS
 from hearts_arena.rules.variants import Rules
 from hearts_arena.text import count, folded
-from hearts_server.core.errors import Conflict, Forbidden, NotPossible, OverLimit, Unavailable
-from hearts_server.core.model import (
-    HOUSE_OWNER,
-    Bot,
-    Directory,
-    Ladder,
-    Owner,
-    Schedule,
-    Version,
-    VersionKind,
-    new_id,
-)
+from hearts_server.core.directory import Directory
+from hearts_server.core.errors import LADDER_DELETED, Forbidden, NotFound, NotPossible, OverLimit, Unavailable
+from hearts_server.core.model import HOUSE_OWNER, Bot, Ladder, Owner, Version, VersionKind, new_id
 from hearts_server.store import codec
+from hearts_server.store.accounts import AccountStore
 from hearts_server.store.database import Database
+from hearts_server.store.rosters import roster_from
 from hearts_server.store.uploads import Staged
 
 UPLOADS_KEPT = 100  # For each owner.
@@ -34,6 +27,10 @@ class ArchiveMissing(NotPossible):
 
 class Frozen(NotPossible):
     """The deadline has passed."""
+
+
+class Moved(Unavailable):
+    """The person's team or enrolment has changed since it was read."""
 
 
 @dataclass(frozen=True)
@@ -52,8 +49,9 @@ class Entry:
 
 
 class LadderStore:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, accounts: AccountStore) -> None:
         self._db = db
+        self._accounts = accounts
 
     async def add(self, ladder: Ladder) -> bool:
         """This method returns False, and does nothing, if another ladder has that name."""
@@ -67,6 +65,8 @@ class LadderStore:
         db = self._db
         while True:
             stored = await db.call(db.redis.hget(db.keys.ladders, folded(name)))
+            if stored is None:
+                raise NotFound(LADDER_DELETED)
             old = _ladder_from(stored)
             new, at = change(old), db.keys.ladder(old.id)
             if new == old:
@@ -120,21 +120,31 @@ class LadderStore:
         staged: Staged | None = None,
         *,
         is_frozen: bool = False,
+        person_id: str = "",
+        sender: str = "",
     ) -> Entry:
         """This method finds or makes the owner's bot and that version of it, and makes the version active.
 
         An upload whose archive the store does not have needs it `staged`, or this raises `ArchiveMissing`. If the
-        ladder `is_frozen`, any version but the active one raises `Frozen`.
+        ladder `is_frozen`, any version but the active one raises `Frozen`. A team needs the `person_id` of the member
+        who acts for it. That person is the `sender` too, unless another is given.
         """
         db, at, version_id = self._db, self._db.keys.ladder(ladder.id), new_id()
         keys = [at.bots, at.versions, at.labels, at.revision, at.conduct, at.bots_of(owner_id)]
         keys += [at.recent_versions_of(owner_id), at.uploads, at.uploads_of(owner_id)]
         keys += [db.keys.archive_users, db.keys.staged(staged.id if staged else "")]
+        keys += [db.keys.removed, at.teams, at.enrolled, at.senders]
         limits = (0, 0) if owner_id == HOUSE_OWNER else (ladder.bots_per_owner, ladder.versions_per_hour)
         args = [owner_id, bot_name, folded(bot_name), kind, label, new_id(), version_id]
         args += [await db.encode(staged.upload) if staged else "", db.keys.archive("")]
         args += map(str, (*limits, ladder.stored_bytes_per_owner, UPLOADS_KEPT, int(is_frozen)))
+        person_id, members_only = person_id or owner_id, ladder.members_only and owner_id != HOUSE_OWNER
+        args += [ladder.id, person_id, sender or person_id, str(int(members_only)), db.keys.closed_log("")]
         outcome, *details = await db.run("enter", keys, args, durable=True)
+        if outcome == b"removed":
+            raise NotFound("the organiser has removed this ladder, or this account")
+        if outcome == b"moved":
+            raise Moved("the ladder's roster has just changed: try again")
         if outcome == b"frozen":
             raise Frozen("the deadline has passed")
         if outcome == b"disqualified":
@@ -181,85 +191,31 @@ class LadderStore:
         marks: bytes = await self._db.run("ladder_marks", keys, []) if keys else b""
         return marks.decode().splitlines()
 
-    async def directory(self, ladder_id: str) -> Directory:
-        db, at = self._db, self._db.keys.ladder(ladder_id)
+    async def directory(self, ladder: Ladder) -> Directory:
+        db, at = self._db, self._db.keys.ladder(ladder.id)
+        parent = db.keys.ladder(((ladder.finals and await self.named(ladder.parent_name)) or ladder).id)
         reads = db.redis.pipeline(transaction=True).get(at.revision).hvals(at.bots).hvals(at.versions)
-        revision, stored_bots, stored_versions = await db.call(reads.execute())
-        bots = [codec.decode(Bot, bot) for bot in stored_bots]
-        owner_ids = list({bot.owner for bot in bots} - {HOUSE_OWNER})
-        stored_owners = await db.call(db.redis.hmget(db.keys.owners, owner_ids)) if owner_ids else []
-        owners = [Owner(HOUSE_OWNER, HOUSE_OWNER), *(codec.decode(Owner, owner) for owner in stored_owners)]
-        versions = [codec.decode(Version, version) for version in stored_versions]
+        reads.hget(db.keys.ladders, folded(ladder.name)).hgetall(parent.senders)
+        reads.smembers(parent.enrolled).smembers(parent.left).hgetall(parent.teams)
+        revision, stored_bots, stored_versions, settings, stored_senders, *stored = await db.call(reads.execute())
+        bots, roster = [codec.decode(Bot, bot) for bot in stored_bots], roster_from(*stored)
+        senders = {entered.decode(): sender.decode() for entered, sender in stored_senders.items()}
+        ids = {*(bot.owner for bot in bots), *roster.teams, *roster.teams.values(), *senders.values()}
+        accounts = await self._accounts.accounts(ids)
+        # The house has no account. Nor has a team that has ended since the first read, which the revision will show.
+        owners = {each: accounts[each].owner if each in accounts else Owner(each, each) for each in ids | {HOUSE_OWNER}}
         return Directory(
             int(revision or 0),
-            {owner.id: replace(owner, name=owner.public_name, alias="") for owner in owners},
+            owners,
             {bot.id: bot for bot in bots},
-            {version.id: version for version in versions},
+            {version.id: version for version in (codec.decode(Version, each) for each in stored_versions)},
+            roster,
+            {each: account.person for each, account in accounts.items()},
+            senders,
+            members_only=settings is not None and _ladder_from(settings).members_only,
         )
 
 
 @lru_cache(maxsize=2048)  # Every node reads all the ladders every few seconds.
 def _ladder_from(stored: bytes) -> Ladder:
     return codec.decode(Ladder, stored)
-
-
-@dataclass(frozen=True)
-class Slots:
-    """A slot is one game of a schedule. `running` lists the slots that are being played now.
-
-    `played` has a bit for each slot, the highest bit first, and ends after the last bit that is set.
-    """
-
-    played: bytes
-    running: list[int]
-
-
-class FinalsStore:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
-    async def start(
-        self, parent: Ladder, finals: Ladder, entries: Sequence[tuple[Bot, Version]], schedule: Schedule
-    ) -> None:
-        """This method makes the ladder `finals` with a copy of each entry, and pauses the ladder `parent`."""
-        db, keys = self._db, self._db.keys
-        stored = await db.call(db.redis.hget(keys.ladders, folded(parent.name)))
-        args = [keys.ladder(parent.id).prefix, keys.ladder(finals.id).prefix, folded(parent.name)]
-        args.append(stored if codec.decode(Ladder, stored) == parent else "")
-        args.append(await db.encode(replace(parent, running_finals=finals.name), stored))
-        args += [folded(finals.name), await db.encode(finals, stored), await db.encode(schedule)]
-        args.append(json.dumps(await self._copies(parent.id, entries)))
-        outcome = await db.run("start_finals", [keys.ladders, keys.archive_users], args, durable=True)
-        if outcome == b"taken":
-            raise Conflict(f"there is a ladder {finals.name!r} already: choose another name")
-        if outcome != b"started":
-            raise Unavailable(f"the ladder {parent.name} changed just as its finals were starting: try again")
-
-    async def schedule(self, ladder_id: str) -> Schedule:
-        return codec.decode(Schedule, await self._db.call(self._db.redis.get(self._db.keys.ladder(ladder_id).schedule)))
-
-    async def slots(self, ladder_id: str) -> Slots:
-        db, at = self._db, self._db.keys.ladder(ladder_id)
-        claimed = await db.call(db.redis.hgetall(at.slots))
-        claims = await db.call(db.redis.hmget(db.keys.claims, list(claimed.values()))) if claimed else []
-        running = [int(slot) for slot, claim in zip(claimed, claims, strict=True) if claim is not None]
-        # This is read last, so that a game which is settled meanwhile is not taken for a void one.
-        return Slots(await db.call(db.redis.get(at.played)) or b"", running)
-
-    async def _copies(self, parent_id: str, entries: Sequence[tuple[Bot, Version]]) -> list[dict[str, object]]:
-        """This method copies entries for start_finals.lua. A copy has no predecessor, so its rating starts afresh."""
-        db, at = self._db, self._db.keys.ladder(parent_id)
-        bots = await db.call(db.redis.hmget(at.bots, [bot.id for bot, _ in entries]))
-        versions = await db.call(db.redis.hmget(at.versions, [version.id for _, version in entries]))
-        return [
-            {
-                "owner": bot.owner,
-                "bot_id": bot.id,
-                "bot": await db.encode(bot, stored_bot),
-                "folded_name": folded(bot.name),
-                "version_id": version.id,
-                "version": await db.encode(replace(version, predecessor=None), stored_version),
-                "is_upload": version.kind is VersionKind.UPLOADED,
-            }
-            for (bot, version), stored_bot, stored_version in zip(entries, bots, versions, strict=True)
-        ]

@@ -1,6 +1,6 @@
 """This module stores each bot's latest output and faults. They are kept apart, so that output never evicts a fault."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from hearts_server.core.model import LogEntry, LogKind
 from hearts_server.store import codec
@@ -23,15 +23,23 @@ class LogStore:
         self._db = db
 
     async def add(self, entries: Mapping[tuple[str, LogKind], Iterable[LogEntry]]) -> None:
-        """This method stores entries, given by bot and kind. They are members of a set, so a repeat adds nothing."""
-        db = self._db
-        writes = db.redis.pipeline(transaction=True)
+        """This method stores entries, given by bot and kind."""
+        db, keys = self._db, []
+        args: list[int | bytes] = [ENTRIES_KEPT, KEPT_SECONDS]
         for (bot_id, kind), added in entries.items():
-            key = db.keys.log(bot_id, kind)
-            texts = {await db.encode(entry, compact=True): entry.microsecond for entry in added}
-            writes.zadd(key, {text.encode(errors="replace"): microsecond for text, microsecond in texts.items()})
-            writes.zremrangebyrank(key, 0, -ENTRIES_KEPT - 1).expire(key, KEPT_SECONDS)
-        await db.call(writes.execute())
+            keys += [db.keys.log(bot_id, kind), db.keys.closed_log(bot_id)]
+            args.append(len(newest := list(added)[-ENTRIES_KEPT:]))
+            for entry in newest:
+                args += [entry.microsecond, (await db.encode(entry, compact=True)).encode(errors="replace")]
+        await db.run("add_logs", keys, args)
+
+    async def latest_faults(self, bot_ids: Sequence[str]) -> dict[str, LogEntry]:
+        """This method returns the newest fault of each of these bots that has any."""
+        db, reads = self._db, self._db.redis.pipeline(transaction=False)
+        for bot_id in bot_ids:
+            reads.zrange(db.keys.log(bot_id, LogKind.FAULT), -1, -1)
+        stored = zip(bot_ids, await db.call(reads.execute()), strict=True)
+        return {bot_id: codec.decode(LogEntry, entries[0]) for bot_id, entries in stored if entries}
 
     async def read(self, bot_id: str) -> list[LogEntry]:
         """This method returns a bot's entries of every kind, newest first."""

@@ -6,11 +6,15 @@ from contextlib import asynccontextmanager
 from hearts_server.store.accounts import AccountStore
 from hearts_server.store.backup import backup
 from hearts_server.store.database import DEFAULT_PREFIX, Database
+from hearts_server.store.finals import FinalsStore
 from hearts_server.store.games import GameHistory, GameStore
-from hearts_server.store.ladders import FinalsStore, LadderStore
+from hearts_server.store.ladders import LadderStore
 from hearts_server.store.logs import LogStore
 from hearts_server.store.nodes import NodeStore
 from hearts_server.store.ratings import RatingStore
+from hearts_server.store.removals import RemovalStore
+from hearts_server.store.rosters import RosterStore
+from hearts_server.store.staff import StaffStore
 from hearts_server.store.uploads import UploadStore
 from hearts_server.store.version_details import VersionDetailStore
 
@@ -21,7 +25,10 @@ class Store:
     def __init__(self, db: Database) -> None:
         self._db = db
         self.accounts = AccountStore(db)
-        self.ladders = LadderStore(db)
+        self.rosters = RosterStore(db)
+        self.staff = StaffStore(db)
+        self.removals = RemovalStore(db)
+        self.ladders = LadderStore(db, self.accounts)
         self.games = GameStore(db)
         self.history = GameHistory(db)
         self.ratings = RatingStore(db)

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from hearts_server.core.errors import NotFound, OverLimit, Unavailable
-from hearts_server.core.model import Ladder, Upload, new_id
+from hearts_server.core.model import Ladder, RefusedUpload, Upload, new_id
 from hearts_server.store import codec
 from hearts_server.store.database import Database
 
@@ -100,6 +100,21 @@ class UploadStore:
         """This method returns the owner's versions whose archives have not been dropped."""
         key = self._db.keys.ladder(ladder_id).uploads_of(owner_id)
         return {version.decode() for version in await self._db.call(self._db.redis.lrange(key, 0, -1))}
+
+    async def sizes(self, ladder_id: str) -> dict[str, int]:
+        """This method returns the size in bytes of each of a ladder's archives, by version."""
+        stored = await self._db.call(self._db.redis.hgetall(self._db.keys.ladder(ladder_id).uploads))
+        return {version.decode(): codec.decode(Upload, upload).size for version, upload in stored.items()}
+
+    async def note_outcome(self, ladder_id: str, owner_id: str, refused: RefusedUpload | None) -> None:
+        """This method notes why an owner's last upload was refused, or with None that it was accepted."""
+        db, key = self._db, self._db.keys.ladder(ladder_id).refusals
+        await db.call(db.redis.hset(key, owner_id, codec.encode(refused)) if refused else db.redis.hdel(key, owner_id))
+
+    async def refusals(self, ladder_id: str) -> dict[str, RefusedUpload]:
+        """This method returns the owners whose last upload was refused."""
+        stored = await self._db.call(self._db.redis.hgetall(self._db.keys.ladder(ladder_id).refusals))
+        return {owner.decode(): codec.decode(RefusedUpload, refused) for owner, refused in stored.items()}
 
     async def lease(
         self, ladder_id: str, node: str, seconds: float, held: Sequence[str], wanted: Sequence[str], most: int

@@ -7,6 +7,7 @@ from starlette.requests import Request
 
 from hearts_arena.client.endpoint import is_loopback
 from hearts_server.core.errors import Forbidden
+from hearts_server.core.invite import Invite
 
 _HOST_HEADER = re.compile(r"(\[[0-9a-fA-F:.]{2,45}\]|[A-Za-z0-9][A-Za-z0-9._-]{0,252})(:[0-9]{1,5})?")
 _ADVICE = "If a proxy stands in front of this server, its organiser must give `hearts serve` a --public-url"
@@ -48,6 +49,11 @@ class SiteAddress:
         if used and is_loopback(host) and not (self.is_local or self.is_site_fixed):
             return f"{scheme}{separator}{used[1]}:{port}"
         return self.grpc
+
+    def invite_for(self, request: Request, token: str, ladder: str) -> tuple[str, str]:
+        """This method returns an invite as the word for `hearts login`, and as the link for a browser."""
+        invite = Invite(self.grpc_for(request), token, ladder, self.pin)
+        return str(invite), invite.link(self.site_for(request))
 
     def require_own_origin(self, request: Request, has_session: bool) -> None:
         """This method lets a change come from this site's own pages, or from a program that has no cookie."""

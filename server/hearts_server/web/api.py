@@ -42,7 +42,7 @@ class Api:
         return as_json(
             {
                 "grpc": address.grpc_for(request),
-                "needs_code": self._accounts.needs_code,
+                "needs_code": (await self._accounts.joining()).needs_code,
                 "ladders": [ladder.name for ladder in await self._watching.ladders(caller_of(request))],
                 "protos": [f"/proto/{path}" for path in proto_files()],
                 "install": f"{address.site_for(request)}/install/{wheel.name}",
@@ -50,11 +50,15 @@ class Api:
         )
 
     async def ladder(self, request: Request) -> Body:
-        ladder = (await self._frame.ladder(request)).settings
+        watched = await self._frame.ladder(request)
+        ladder, parent = watched.settings, watched.parent_settings
         settings = {name: getattr(ladder, name) for name in _SETTINGS} | {
             "house_bots": ladder.house,
             "deadline": ladder.deadline and {"at": ladder.deadline.at, "time_zone": ladder.deadline.zone},
             "finals_of": ladder.finals.of if ladder.finals else "",
+            "members_only": parent.members_only,
+            "description": parent.description,
+            "contact": parent.contact,
         }
         return as_json({"ladder": ladder.name, **asdict(ladder.terms), **settings})
 

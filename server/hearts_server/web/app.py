@@ -7,6 +7,7 @@ from starlette.applications import Starlette
 
 from hearts_server.services.accounts import Accounts
 from hearts_server.services.bots import Bots
+from hearts_server.services.contest import Contest
 from hearts_server.services.limits import AddressLimits
 from hearts_server.services.operating import Operating
 from hearts_server.services.unrated import UnratedGames
@@ -19,6 +20,9 @@ from hearts_server.web.card_table import CardTable
 from hearts_server.web.frame import Frame
 from hearts_server.web.monitoring import monitoring_routes
 from hearts_server.web.new_games import NewGames
+from hearts_server.web.organiser.files import Files
+from hearts_server.web.organiser.overview import Overview
+from hearts_server.web.organiser.person import PersonPage
 from hearts_server.web.own_pages import OwnPages
 from hearts_server.web.pages import Pages
 from hearts_server.web.server import Handler, application
@@ -35,6 +39,7 @@ class Services:
     unrated: UnratedGames
     operating: Operating
     limits: AddressLimits
+    contest: Contest
 
 
 def site(services: Services, address: SiteAddress) -> Starlette:
@@ -45,7 +50,10 @@ def site(services: Services, address: SiteAddress) -> Starlette:
         Api(frame, watching, accounts),
         SigningIn(frame, accounts),
     )
-    own, uploads = OwnPages(frame, accounts, bots, services.uploading, signing_in), Uploads(services.uploading, bots)
+    own = OwnPages(frame, accounts, watching, bots, services.uploading, signing_in)
+    uploads = Uploads(services.uploading, bots)
+    overview = Overview(frame, accounts, services.contest, signing_in)
+    person, files = PersonPage(overview, services.contest, bots), Files(overview, services.contest)
     new_games, table = (
         NewGames(frame, services.unrated, accounts, bots),
         CardTable(services.unrated, frame.without_ladder),
@@ -75,6 +83,19 @@ def site(services: Services, address: SiteAddress) -> Starlette:
         "POST /me/retire": limited(counted(own.retire)),
         "POST /me/alias": limited(counted(own.alias)),
         "POST /me/invite": limited(counted(signing_in.replace_invite)),
+        "/organiser": limited(overview.page),
+        "/organiser/finals": limited(overview.finals),
+        "/organiser/log": limited(overview.log),
+        "/organiser/grades": limited(files.grades),
+        "/organiser/person": limited(person.page),
+        "POST /organiser/create": limited(counted(overview.create)),
+        "POST /organiser/deadline": limited(counted(overview.set_deadline)),
+        "POST /organiser/finals": limited(counted(overview.change_finals)),
+        "POST /organiser/staff": limited(counted(overview.change_staff)),
+        "POST /organiser/roster": limited(counted(files.roster)),
+        "POST /organiser/invite": limited(counted(person.replace_invite)),
+        "POST /organiser/extension": limited(counted(person.extend)),
+        "POST /organiser/drop": limited(counted(person.drop)),
         "/play": limited(new_games.page),
         "POST /play": limited(new_games.start),
         "POST /play/{game}/leave": limited(new_games.leave),

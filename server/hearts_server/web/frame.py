@@ -85,7 +85,9 @@ class Frame:
         ]
 
     def page(self, template: str, request: Request, ladder: WatchedLadder, **values: object) -> Body:
-        return page(template, site=self.links(request, ladder), ladder=asdict(ladder.settings), **_FACTS, **values)
+        inherited = {name: getattr(ladder.parent_settings, name) for name in ("members_only", "description", "contact")}
+        settings = asdict(ladder.settings) | inherited
+        return page(template, site=self.links(request, ladder), ladder=settings, **_FACTS, **values)
 
     async def without_ladder(self, request: Request) -> dict[str, Links]:
         """This method is for a page that shows nothing of a ladder. Its links still keep to the one asked for."""

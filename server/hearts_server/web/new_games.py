@@ -22,8 +22,9 @@ class NewGames:
 
     async def page(self, request: Request) -> Body:
         caller, ladder = caller_of(request), await self._frame.ladder_to_enter(request)
-        owner = await self._accounts.signed_in(caller)
-        owned = await self._bots.versions(caller, BotName(ladder.settings.name)) if owner else []
+        holder = await self._accounts.holder(caller)
+        is_owner = holder is not None and holder.owner and holder.reaches(ladder.settings.id)
+        owned = await self._bots.versions(caller, BotName(ladder.settings.name)) if is_owner else []
         return self._frame.page(
             "play.html",
             request,

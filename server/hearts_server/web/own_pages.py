@@ -12,7 +12,7 @@ from hearts_arena.errors import UserError
 from hearts_arena.loading.archive import MAX_PACKED_BYTES
 from hearts_arena.text import folded, with_params
 from hearts_server.core.errors import Unauthenticated
-from hearts_server.core.model import Bot, LogEntry, Owner
+from hearts_server.core.model import Bot, LogEntry, Membership, Owner
 from hearts_server.rating.standings import Standing
 from hearts_server.services import Caller
 from hearts_server.services.accounts import Accounts
@@ -20,7 +20,7 @@ from hearts_server.services.bots import BotName, Bots, OwnedVersion
 from hearts_server.services.reports import GameReport
 from hearts_server.services.unrated import ID_LENGTH
 from hearts_server.services.uploading import MAIN_FILE, MAX_NOTE, OpenFile, Uploading, VersionFile
-from hearts_server.services.watching import WatchedLadder
+from hearts_server.services.watching import WatchedLadder, Watching
 from hearts_server.system.installation import bundled
 from hearts_server.web.frame import Frame, Links
 from hearts_server.web.requests import Form, caller_of, form_of, ladder_name, whole_number
@@ -49,27 +49,38 @@ class OwnPages:
     """Each public method of this class is one route. `app.py` has their paths."""
 
     def __init__(
-        self, frame: Frame, accounts: Accounts, bots: Bots, uploading: Uploading, signing_in: SigningIn
+        self,
+        frame: Frame,
+        accounts: Accounts,
+        watching: Watching,
+        bots: Bots,
+        uploading: Uploading,
+        signing_in: SigningIn,
     ) -> None:
         self._frame = frame
         self._accounts = accounts
+        self._watching = watching
         self._bots = bots
         self._uploading = uploading
         self._signing_in = signing_in
 
     async def me(self, request: Request) -> Body | Response:
+        if (holder := await self._accounts.holder(caller_of(request))) and not holder.owner:
+            return redirect("/organiser")
         try:
             await self._accounts.own(caller_of(request))
         except Unauthenticated as error:
             return await self._signing_in.page_saying(request, str(error) if caller_of(request).session else "", Form())
         if not ladder_name(request) and (invited := invited_ladder(request)):
-            return redirect(Links(invited).own())
+            # The ladder of last term's invite may be gone, or closed to them.
+            is_open = invited in (each.name for each in await self._watching.ladders(caller_of(request)))
+            return redirect(Links(invited if is_open else await self._accounts.home_ladder(caller_of(request))).own())
         return await self._me(request, "")
 
     async def bots(self, request: Request) -> Body:
         """This method gives the part of /me that keeps itself up to date."""
-        owner, ladder = await self._accounts.own(caller_of(request)), await self._frame.ladder_to_enter(request)
-        values = _bots_values(owner, ladder, await self._own_bots(request, ladder))
+        membership, ladder = await self._membership(request)
+        values = _bots_values(membership, ladder, await self._own_bots(request, ladder))
         return self._frame.page("own_bots.html", request, ladder, **values).private()
 
     async def logs(self, request: Request) -> Body:
@@ -122,7 +133,7 @@ class OwnPages:
         return redirect(self._frame.links(request, ladder).own())
 
     async def _me(self, request: Request, problem: str) -> Body:
-        owner, ladder = await self._accounts.own(caller_of(request)), await self._frame.ladder_to_enter(request)
+        membership, ladder = await self._membership(request)
         own = await self._own_bots(request, ladder)
         hosting = await self._uploading.hosting(caller_of(request), ladder.settings.name)
         return self._frame.page(
@@ -133,11 +144,16 @@ class OwnPages:
             tabs=[(each, links) for each, links in await self._frame.tabs(request, ladder) if each.finals is None],
             why_no_uploads=hosting if isinstance(hosting, str) else "",
             libraries=() if isinstance(hosting, str) else sorted(hosting[0].libraries, key=folded),
-            editor=await self._editor(request, owner, ladder, own),
+            editor=await self._editor(request, membership.person, ladder, own),
             max_note=MAX_NOTE,
             max_bytes=MAX_PACKED_BYTES,
-            **_bots_values(owner, ladder, own),
+            **_bots_values(membership, ladder, own),
         ).private()
+
+    async def _membership(self, request: Request) -> tuple[Membership, WatchedLadder]:
+        await self._accounts.own(caller_of(request))
+        ladder = await self._frame.ladder_to_enter(request)
+        return await self._watching.membership(caller_of(request), ladder), ladder
 
     async def _own_bots(self, request: Request, ladder: WatchedLadder) -> list[_OwnBot]:
         """This method lists an owner's bots, with those that play first."""
@@ -170,15 +186,16 @@ class OwnPages:
         return {"owner": owner.id, "ladder": ladder.settings.name, "bot": name, "base": base, "file": asdict(opened)}
 
 
-def _bots_values(owner: Owner, ladder: WatchedLadder, own: list[_OwnBot]) -> dict[str, object]:
+def _bots_values(membership: Membership, ladder: WatchedLadder, own: list[_OwnBot]) -> dict[str, object]:
     deadline = ladder.settings.deadline
     rows = [each.standing for each in own if each.standing]
     return {
-        "owner": owner,
+        "owner": membership.person,
+        "team": membership.owner.name if membership.owner.is_team else "",
         "own": own,
         "online": {row.bot_id for row, is_online in zip(rows, ladder.online(rows), strict=True) if is_online},
         "owners_online": ladder.owners_online(),
-        "own_deadline": deadline and {"at": deadline.of(owner.id), "zone": deadline.zone},
+        "own_deadline": deadline and {"at": deadline.of(membership.members), "zone": deadline.zone},
         "can_upload": ladder.can_upload_here,
         "is_fresh": any(time.time() - each.current.version.created < _QUICK_SECONDS for each in own),
         "with_params": with_params,

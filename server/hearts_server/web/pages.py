@@ -102,6 +102,7 @@ class Pages:
 
     async def enter(self, request: Request) -> Body:
         ladder, wheel = await self._frame.ladder_to_enter(request), await asyncio.to_thread(own_wheel)
+        joining = await self._accounts.joining()
         return self._frame.page(
             "enter.html",
             request,
@@ -111,8 +112,8 @@ class Pages:
             is_self_signed=bool(self._frame.address.pin),
             can_upload=ladder.can_upload_here,
             owner=await self._accounts.signed_in(caller_of(request)),
-            is_joinable=await self._accounts.is_joinable(),
-            needs_code=self._accounts.needs_code,
+            is_joinable=joining.is_open and not ladder.settings.members_only,
+            needs_code=joining.needs_code,
         ).private()
 
     async def rules(self, request: Request) -> Body:

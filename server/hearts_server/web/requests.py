@@ -8,6 +8,7 @@ from starlette.requests import Request
 
 from hearts_arena.errors import UserError
 from hearts_server.core.errors import TooLarge
+from hearts_server.core.wording import size_in_words
 from hearts_server.services import Caller, token_in
 
 SESSION_COOKIE = "hearts-session"
@@ -68,13 +69,13 @@ async def chunks_of(request: Request, silence_seconds: float) -> AsyncIterator[b
         yield chunk
 
 
-async def small_body(request: Request) -> bytes:
-    refusal, body = TooLarge(f"this request may have at most {MAX_FORM_BYTES >> 10} KiB"), bytearray()
-    if (stated_size(request) or 0) > MAX_FORM_BYTES:
+async def small_body(request: Request, most_bytes: int = MAX_FORM_BYTES) -> bytes:
+    refusal, body = TooLarge(f"this request may have at most {size_in_words(most_bytes)}"), bytearray()
+    if (stated_size(request) or 0) > most_bytes:
         raise refusal
     async for chunk in chunks_of(request, _FORM_SECONDS):
         body += chunk
-        if len(body) > MAX_FORM_BYTES:
+        if len(body) > most_bytes:
             raise refusal
     return bytes(body)
 

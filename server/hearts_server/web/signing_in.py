@@ -10,6 +10,7 @@ from hearts_arena.errors import UserError
 from hearts_arena.text import folded
 from hearts_server.core.errors import Unauthenticated
 from hearts_server.core.invite import Invite
+from hearts_server.core.model import ORGANISER
 from hearts_server.services import Caller
 from hearts_server.services.accounts import SESSION_SECONDS, Accounts
 from hearts_server.web.frame import Frame, Links
@@ -43,13 +44,14 @@ class SigningIn:
         return (await self.page(request)).private(403 if "upgrade-insecure-requests" in request.headers else 200)
 
     async def page_saying(self, request: Request, problem: str, typed: Form) -> Body:
+        joining = await self._accounts.joining()
         return page(
             "login.html",
             problem=problem,
             typed=typed,
             owner=await self._accounts.signed_in(caller_of(request)),
-            is_joinable=await self._accounts.is_joinable(),
-            needs_code=self._accounts.needs_code,
+            is_joinable=joining.is_open,
+            needs_code=joining.needs_code,
             **await self._frame.without_ladder(request),
         ).private()
 
@@ -60,11 +62,13 @@ class SigningIn:
         if not (token.isascii() and token.isalnum()):
             invite = Invite.read(token)
             token, links = invite.token, links if invite.ladder == links.ladder else Links(invite.ladder)
-        now, then = await self._accounts.signed_in(caller_of(request)), await self._accounts.signed_in(Caller(token))
-        if now and then and now.id != then.id and not form["confirmed"]:
-            return as_json({"signed_in_as": now.name, "invite_of": then.name}).private().response(request)
+        now, then = await self._accounts.holder(caller_of(request)), await self._accounts.holder(Caller(token))
+        if now and then and (now.owner, now.assistant) != (then.owner, then.assistant) and not form["confirmed"]:
+            old, new = [await self._accounts.name_of(each) or ORGANISER for each in (now, then)]
+            return as_json({"signed_in_as": old, "invite_of": new}).private().response(request)
+        following = "/organiser" if then and not then.owner else links.own()
         try:
-            return await self._signed_in(request, as_json({"next": links.own()}), token, links)
+            return await self._signed_in(request, as_json({"next": following}), token, links)
         except Unauthenticated:
             raise Unauthenticated(
                 "this invite has been replaced or revoked, or is for another server: ask the organiser for a new one"
@@ -104,10 +108,9 @@ class SigningIn:
         return as_json({"owner": owner.name, "token": token}).private()
 
     async def _new_invite(self, request: Request, name: str, token: str, is_first: bool) -> Response:
-        address, links = self._frame.address, (await self._frame.without_ladder(request))["site"]
-        invite = Invite(address.grpc_for(request), token, links.ladder, address.pin)
-        link = invite.link(address.site_for(request))
-        shown = page("invite.html", site=links, name=name, invite=str(invite), link=link, is_first=is_first)
+        links = (await self._frame.without_ladder(request))["site"]
+        invite, link = self._frame.address.invite_for(request, token, links.ladder)
+        shown = page("invite.html", site=links, name=name, invite=invite, link=link, is_first=is_first)
         return await self._signed_in(request, shown, token, links)
 
     async def _signed_in(self, request: Request, body: Body, token: str, links: Links) -> Response:

@@ -45,7 +45,7 @@ class PageQueue:
         """This method gives one answer to all who ask for a page at about the same time. The answers expire together.
 
         The page is made at the first turn that any of them gets, so nobody waits in another address's queue. All who
-        are signed in share one answer, so `handler` must show nothing of who they are.
+        see the same ladders share one answer, so `handler` must show nothing of who they are.
         """
         answers: dict[tuple[object, ...], asyncio.Future[Body]] = {}
         turns: dict[tuple[object, ...], set[asyncio.Future[None]]] = {}
@@ -59,10 +59,10 @@ class PageQueue:
             return key in answers
 
         async def from_cache(request: Request) -> Body:
-            if not (sees_all := await watching.sees_all(caller := caller_of(request))):
+            if (audience := await watching.audience(caller := caller_of(request))).role is None:
                 request.scope["caller"] = replace(caller, token="", session="")
             headers = map(request.headers.get, ("host", "x-forwarded-proto"))
-            key = (*headers, sees_all, request.scope["path"], request.scope["query_string"])
+            key = (*headers, audience, request.scope["path"], request.scope["query_string"])
             if not is_fresh(key):
                 turn = self._turn_for(request)
                 turns.setdefault(key, set()).add(turn)

@@ -87,4 +87,7 @@ def _version_json(owned: OwnedVersion) -> dict[str, object]:
         "high": high,
         "params": dict(sorted(owned.details.params.items())),
         "note": owned.details.note,
+        "sent_by": owned.sent_by,
+        "public_name": owned.public_name,
+        "team": owned.team,
     }

@@ -97,7 +97,7 @@ def test_the_whole_week(processes):
     assert all(re.fullmatch(r"[\w-]+", invite) for invite in invites) and len(set(invites)) == 12
     guide.changes["INVITE"] = invites[0]
     said = guide.run_through("alias", env=home_of(0))
-    assert "as Ada Lovelace" in said and "0.025 s a move" in said and "Accepted: mybot version 1" in said
+    assert "as Ada Lovelace" in said and "25 ms for each move" in said and "Accepted: mybot version 1" in said
     assert "only uploads" in refusal("connect", "mybot", env=home_of(0))
 
     def enter(number):

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from hearts_arena.rating.fit import Estimate
-from hearts_server.core.model import Bot, Directory, Ladder, Owner, Version, VersionKind
+from hearts_server.core.directory import Directory
+from hearts_server.core.model import Bot, Ladder, Owner, Version, VersionKind
 from hearts_server.rating.results import Result, SeatResult
 from hearts_server.rating.standings import ABSENT_SECONDS, rank
 from hearts_server.rating.tally import Tally, Totals

@@ -9,13 +9,15 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from hearts_arena.v1 import admin_pb2, bots_pb2, ladder_pb2, referee_pb2
 from tests.support.ladders import quick_ladder
+from tests.support.organiser import organise
 from tests.support.streams import join, silent
 
-ROLES = ("nobody", "a wrong token", "a revoked token", "the owner", "another owner", "the organiser")
+ROLES = ("nobody", "a wrong token", "a revoked token", "the owner", "another owner", "the organiser", "an assistant")
 ANYONE = set(ROLES)
-ACCOUNTS = {"the owner", "another owner", "the organiser"}
+ACCOUNTS = {"the owner", "another owner", "the organiser", "an assistant"}
 ADAS = {"the owner", "the organiser"}
 ORGANISER = {"the organiser"}
+STAFF = {"the organiser", "an assistant"}
 BOT = bots_pb2.BotName(owner="ada", bot="bot")
 
 # Each RPC, who gets past its check, and a request. An RPC that is missing here fails the test.
@@ -33,27 +35,33 @@ ACCESS = {
     "BotService/DownloadVersion": (ADAS, bots_pb2.DownloadVersionRequest(name=BOT, number=1)),
     "BotService/SubmitBot": (ADAS, bots_pb2.SubmitBotRequest(header={"name": BOT})),
     "BotService/GetHosting": (ACCOUNTS, None),
-    "BotService/ListVersions": (ADAS, bots_pb2.ListVersionsRequest(name=BOT)),
+    "BotService/ListVersions": (ADAS | STAFF, bots_pb2.ListVersionsRequest(name=BOT)),
     "BotService/ActivateVersion": (ADAS, bots_pb2.ActivateVersionRequest(name=BOT, number=1)),
     "BotService/RetireBot": (ADAS, bots_pb2.RetireBotRequest(name=BOT)),
-    "BotService/ListLogs": (ADAS, bots_pb2.ListLogsRequest(name=BOT)),
+    "BotService/ListLogs": (ADAS | STAFF, bots_pb2.ListLogsRequest(name=BOT)),
     "ContestService/UpdateJoining": (ORGANISER, None),
     "ContestService/LoadRoster": (ORGANISER, None),
     "ContestService/ListOwners": (ORGANISER, None),
-    "ContestService/SetDeadline": (ORGANISER, None),
+    "ContestService/SetDeadline": (STAFF, None),
     "ContestService/BanOwner": (ORGANISER, None),
     "ContestService/DisqualifyBot": (ORGANISER, None),
     "ContestService/StartFinals": (ORGANISER, None),
     "ContestService/GetFinals": (ORGANISER, None),
     "ContestService/CancelFinals": (ORGANISER, None),
     "ContestService/ListGrades": (ORGANISER, None),
+    "CourseService/GetProgress": (STAFF, None),
+    "CourseService/UpdateAssistants": (ORGANISER, None),
+    "CourseService/ListActions": (ORGANISER, None),
+    "CourseService/DropOwner": (ORGANISER, None),
+    "CourseService/EraseOwner": (ORGANISER, None),
+    "CourseService/DeleteLadder": (ORGANISER, None),
     "AdminService/CreateLadder": (ORGANISER, None),
     "AdminService/ListLadders": (ORGANISER, None),
     "AdminService/UpdateLadder": (ORGANISER, None),
     "AdminService/RebuildRatings": (ORGANISER, None),
     "AdminService/GetStatus": (ORGANISER, None),
     "AdminService/CreateBackup": (ORGANISER, None),
-    "AdminService/IssueToken": (ORGANISER, admin_pb2.IssueTokenRequest(owner="gone")),
+    "AdminService/IssueToken": (STAFF, admin_pb2.IssueTokenRequest(owner="gone")),
     "AdminService/RevokeToken": (ORGANISER, admin_pb2.RevokeTokenRequest(owner="gone")),
     "LadderService/ReplaceToken": (ACCOUNTS, None),  # Last, since it spends the tokens.
 }
@@ -94,6 +102,7 @@ async def test_every_rpc_checks_who_calls(start_node, tmp_path):
         organiser = (tmp_path / "data/admin-token").read_text().strip()
         tokens = ["", "hearts" + "0" * 40, *[await join(node.grpc, name) for name in ("gone", "ada", "eve")], organiser]
         await call(node.grpc, "AdminService/RevokeToken", organiser, admin_pb2.RevokeTokenRequest(owner="gone"))
+        tokens.append((await organise(node, "Course.UpdateAssistants", name="tam")).token)
         for name, (allowed, request) in ACCESS.items():
             for role, token in zip(ROLES, tokens, strict=True):
                 status, _ = await call(node.grpc, name, token, request)

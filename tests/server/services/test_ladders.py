@@ -4,15 +4,12 @@ import re
 import time
 from html import unescape
 from urllib.parse import urlsplit
-from zoneinfo import ZoneInfo
 
 import grpc
 import pytest
-import typer
 
 from hearts_arena import Rules
 from hearts_arena.errors import UserError
-from hearts_server.cli.admin.ladders import moment_of
 from hearts_server.core.errors import Unavailable
 from tests.support.ladders import quick_ladder
 from tests.support.organiser import QUICK, ask, organise
@@ -117,16 +114,3 @@ async def test_past_the_deadline_a_bot_plays_on_and_nothing_about_it_changes(sto
         assert (await get_json(node.web, "/api/ladder"))["deadline"] == {"at": now, "time_zone": "Asia/Kolkata"}
         assert (await bots.connect(node.grpc, token=ada.token, version="3")).all("welcome")
         assert not (await bots.join_and_connect(node.grpc, "bob")).all("welcome")
-
-
-def test_a_deadline_is_read_in_its_zone_and_never_guessed():
-    berlin = ZoneInfo("Europe/Berlin")
-    at = 1_800_028_800  # 2027-01-15 16:00 UTC
-    for text in ("2027-01-15 17:00", "2027-01-15T17:00:00", "2027-01-15t16:00z", "2027-01-15 11:00 -0500"):
-        assert moment_of(text, berlin) == at
-    assert (
-        moment_of("2027-01-15", berlin) == at + 7 * 3600 - 1 and moment_of("2027-01-15 9:00", berlin) == at - 8 * 3600
-    )
-    for text in ("01/02/2027", "2027-01-15 5pm", "2027-02-30", "2027-10-31 02:30", "2027-03-28 02:30"):
-        with pytest.raises(typer.BadParameter):
-            moment_of(text, berlin)

@@ -75,7 +75,7 @@ async def test_a_restored_server_backs_up_to_the_same_pieces_with_its_upload_int
     assert pieces[0] == pieces[1]
     async with open_store(redis_url, f"{prefix}-empty") as store:
         (ladder,) = await store.ladders.all()
-        versions = (await store.ladders.directory(ladder.id)).versions.values()
+        versions = (await store.ladders.directory(ladder)).versions.values()
         (upload,) = [version for version in versions if version.kind == "uploaded"]
         assert (await store.uploads.fetch(ladder.id, upload.id, Path("archive"))).size == Path("archive").stat().st_size
 

@@ -115,8 +115,8 @@ def test_the_first_releases_fields_are_still_the_first_of_their_types():
 
 
 def test_an_unknown_member_of_an_enum_asks_for_an_upgrade():
-    with pytest.raises(UpgradeNeeded, match="the Role 'assistant': upgrade the node"):
-        codec.decode(TokenHolder, '{"role": "assistant"}')
+    with pytest.raises(UpgradeNeeded, match="the Role 'auditor': upgrade the node"):
+        codec.decode(TokenHolder, '{"role": "auditor"}')
 
 
 def test_a_checkpoint_with_more_sums_is_read():
@@ -144,7 +144,7 @@ async def test_unknown_fields_of_a_ladder_and_its_bots_outlast_every_change(stor
     ladder = await store.ladders.update("main", lambda now: replace(now, terms=Terms(Rules(target=50))))
     await store.ladders.mark(ladder.id, first.id, "retired")
     assert (await seeder.enter("a")).seat == first.seat
-    directory = await store.ladders.directory(ladder.id)
+    directory = await store.ladders.directory(ladder)
     entry = directory.bots[first.id], directory.versions[first.seat.version_id]
     await store.finals.start(ladder, replace(ladder, id="F", name="f", finals=FINALS), [entry], Schedule([], []))
 
@@ -162,7 +162,7 @@ async def test_unknown_fields_of_an_account_outlast_every_change(store):
     (digest,) = await store._db.redis.hkeys(keys.tokens)
     await edit(store, keys.owners, "o", lambda value: value.update(pronouns="she"))
     await edit(store, keys.people, "o", lambda value: value.append("team 7"))
-    await edit(store, keys.tokens, digest, lambda value: value.update(ladder="L"))
+    await edit(store, keys.tokens, digest, lambda value: value.update(expires=7))
     assert (await accounts.owners(), await accounts.people()) == ({"o": ada}, {"o": Person("1")})
 
     await accounts.save(await accounts.stamp(), [OwnerChange(ada, replace(ada, alias="A"), Person("2"))])
@@ -170,7 +170,7 @@ async def test_unknown_fields_of_an_account_outlast_every_change(store):
     (digest,) = await store._db.redis.hkeys(keys.tokens)
     assert (await stored(store, keys.owners, "o")).items() >= {"alias": "A", "pronouns": "she"}.items()
     assert await stored(store, keys.people, "o") == ["2", "", "team 7"]
-    assert (await stored(store, keys.tokens, digest))["ladder"] == "L"
+    assert (await stored(store, keys.tokens, digest))["expires"] == 7
     assert await accounts.holder_of("new") == TokenHolder(Role.OWNER, "o")
 
 

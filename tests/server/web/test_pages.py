@@ -132,7 +132,7 @@ async def test_only_the_current_finals_have_medals_and_only_for_clear_places_of_
 
     async def run_finals(name, is_cancelled=False):
         """The house wins, `a` is second, and the other two are level."""
-        directory = await store.ladders.directory(parent.id)
+        directory = await store.ladders.directory(parent)
         entries = [(bot, directory.versions[bot.active]) for bot in directory.listed if bot.name in (*"abc", ANCHOR)]
         plan = Finals(
             of="main",

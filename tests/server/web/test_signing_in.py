@@ -82,9 +82,9 @@ async def test_a_link_is_never_used_up_and_its_sessions_end_with_its_token(start
         await first.post("/logout")
         assert (first.cookies, await is_signed_in(copy), await is_signed_in(second)) == ({}, False, True)
 
-        await node.accounts.ban(organiser(tmp_path), "ada", True)
+        await node.contest.people.ban(organiser(tmp_path), "ada", True)
         assert "banned" in await second.words("/me")
-        await node.accounts.ban(organiser(tmp_path), "ada", False)
+        await node.contest.people.ban(organiser(tmp_path), "ada", False)
         new_link = commands_of(await second.post("/me/invite"))[0]
         assert (await is_signed_in(second), await is_signed_in(third)) == (True, False)
         assert "has been replaced" in words_of(await third.post("/login", invite=token))

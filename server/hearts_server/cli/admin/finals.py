@@ -13,13 +13,13 @@ from hearts_arena.errors import UserError
 from hearts_arena.text import count, printable
 from hearts_arena.v1 import contest_pb2 as pb
 from hearts_arena.v1.ladder_pb2 import GetLadderRequest, Standing
-from hearts_server.cli.admin.organiser import with_organiser
-from hearts_server.cli.admin.people import who
+from hearts_server.cli.admin.organiser import who, with_organiser
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.output import Json, Report
 from hearts_server.cli.support.remote import as_json, dial, enum_word
 from hearts_server.cli.support.standings import fetch_standings, rendered
-from hearts_server.core.wording import about
+from hearts_server.core.times import HOUR
+from hearts_server.core.wording import about, exactly
 
 app = typer.Typer(name="finals", help="Play one frozen entry per owner to a fixed schedule.", no_args_is_help=True)
 _Wait = Annotated[bool, typer.Option("--wait", help="Show their progress until they end. Ctrl-C leaves them running.")]
@@ -40,9 +40,11 @@ def _request(
     games: Annotated[
         int | None, typer.Option(metavar="N", min=1, max=10_000, help="Games for each entry. Otherwise 100.")
     ] = None,
-    hours: Annotated[float | None, typer.Option(metavar="H", help="As many games as fit into this time.")] = None,
+    hours: Annotated[
+        float | None, options.time_option("As many games as fit into so many hours, or into 90min.", HOUR)
+    ] = None,
     absent_wait: Annotated[
-        float, typer.Option(metavar="SECONDS", help="How long to wait for an absent bot, once only its games are left.")
+        float, options.time_option("Seconds to wait for an absent bot, once only its games are left.")
     ] = 60,
     name: Annotated[
         str, typer.Option("--name", metavar="NAME", show_default=False, help="Otherwise the ladder's, with -finals.")
@@ -74,7 +76,7 @@ def plan(endpoint: Endpoint, request: pb.StartFinalsRequest) -> Report:
     rows = [(who(each.account), each.bot, each.version_number, enum_word(each, "kind")) for each in finals.finalists]
     table = output.Table(columns, rows, text_columns=("Owner", "Bot", "Runs"))
     entries = "\nEach owner's entry is the active version of its bot with the highest Elo."
-    return Report(planned.as_json(), [table, entries, *_plan_lines(finals)])
+    return Report(planned.as_json(), [table, entries, *_plan_lines(finals, request)])
 
 
 @app.command()
@@ -84,7 +86,7 @@ def plan(endpoint: Endpoint, request: pb.StartFinalsRequest) -> Report:
 def start(endpoint: Endpoint, request: pb.StartFinalsRequest, wait: _Wait = False) -> Report:
     """Freeze the entries and start. The ladder pauses until the finals end."""
     started = _start(endpoint, request)
-    output.write(Report(text=_start_lines(endpoint, started.finals)))
+    output.write(Report(text=_start_lines(endpoint, started.finals, request)))
     if wait:
         return _report(endpoint, _follow(endpoint, started))
     return Report(_report(endpoint, started).json)
@@ -147,21 +149,23 @@ def _follow(endpoint: Endpoint, now: _Status) -> _Status:
     return now
 
 
-def _start_lines(endpoint: Endpoint, finals: pb.Finals) -> Iterator[str]:
-    yield from _plan_lines(finals)
+def _start_lines(endpoint: Endpoint, finals: pb.Finals, request: pb.StartFinalsRequest) -> Iterator[str]:
+    yield from _plan_lines(finals, request)
     with dial(endpoint) as remote:
         link = remote.call(remote.ladder.GetLadder, GetLadderRequest(ladder=finals.name)).ladder.link
     yield f"Their page: {link}"
 
 
-def _plan_lines(finals: pb.Finals) -> Iterator[str]:
+def _plan_lines(finals: pb.Finals, request: pb.StartFinalsRequest) -> Iterator[str]:
     entries = len(finals.finalists)
     verb = "would have" if finals.state == pb.FINALS_STATE_PLANNED else "have started, with"
     yield f"The finals {finals.name} {verb} {entries:,} {'entry' if entries == 1 else 'entries'} and the house bots."
     yield (
         f"Each plays {finals.games_each:,} games. That is {finals.games:,} in all, "
-        f"which should take about {about(finals.estimated_seconds)}."
+        f"which should take about {about(finals.estimated_seconds)}"
+        + (f", of the {exactly(request.hours * HOUR)} that you gave." if request.hours else ".")
     )
+    yield f"An absent bot is waited for {exactly(request.wait_seconds)}."
     yield from _absence_lines(finals)
 
 

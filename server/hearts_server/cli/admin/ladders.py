@@ -1,32 +1,31 @@
 """This module is `hearts admin create`, `ladder`, `ladders` and `deadline`, which make, change and list ladders."""
 
-import re
 import time
 from collections.abc import Iterator
-from datetime import UTC, datetime, tzinfo
+from contextlib import suppress
 from enum import StrEnum
 from typing import Annotated
-from zoneinfo import ZoneInfo, available_timezones
 
 import typer
 
 from hearts_arena.client.endpoint import Endpoint
+from hearts_arena.errors import UserError
 from hearts_arena.text import checked_name, printable
 from hearts_arena.v1 import admin_pb2 as pb
 from hearts_arena.v1.contest_pb2 import SetDeadlineRequest
 from hearts_arena.v1.ladder_pb2 import Deadline, Ladder
-from hearts_server.cli.admin.organiser import with_organiser
-from hearts_server.cli.admin.people import who
+from hearts_server.cli.admin.organiser import who, with_organiser
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.ladder_settings import deadline_text, ladder_lines, taken_by
 from hearts_server.cli.support.output import Report
 from hearts_server.cli.support.remote import Remote, as_json, dial
 from hearts_server.cli.support.terms import ChosenTerms, with_chosen_terms
+from hearts_server.core.model import CLASS_PRESET
+from hearts_server.core.times import moment_of, zone_named
 from hearts_server.core.wording import moment_in
 
 _MOST = 10**12
 _LONG_AGO_SECONDS = 60
-_WHEN = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T](\d\d?:\d\d(?::\d\d)?)(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)?)?", re.ASCII)
 
 
 class Takes(StrEnum):
@@ -39,8 +38,7 @@ class Preset(StrEnum):
     CLASS = "class"
 
 
-# docs/contest.md works out how long finals can take on this clock.
-_PRESETS = {Preset.CLASS: pb.LadderSettings(takes_remote=False, allowance_seconds=0.025, bank_seconds=2.0)}
+_PRESETS = {Preset.CLASS: pb.LadderSettings(**CLASS_PRESET)}
 
 
 def _count(most: int, meaning: str) -> object:
@@ -61,6 +59,16 @@ def _settings(
         bool | None,
         typer.Option("--private/--public", show_default=False, help="Whether watching needs its link or a token."),
     ] = None,
+    members_only: Annotated[
+        bool | None,
+        typer.Option(
+            "--members-only/--no-members-only",
+            show_default=False,
+            help="Whether only its roster may enter it, and watch it when it is private.",
+        ),
+    ] = None,
+    description: Annotated[str | None, typer.Option(metavar="TEXT", help="What its pages say of it.")] = None,
+    contact: Annotated[str | None, typer.Option(metavar="TEXT", help="Whom its pages say to ask.")] = None,
     bots_per_owner: Annotated[int | None, _count(1000, "An owner's bots; usually 20.")] = None,
     versions_per_hour: Annotated[int | None, _count(1000, "An owner's new versions an hour; usually 40.")] = None,
     full_speed_games: Annotated[int | None, _count(_MOST, "A version's games before it slows to a trickle.")] = None,
@@ -77,6 +85,9 @@ def _settings(
         takes_uploads=None if takes is None else takes is not Takes.REMOTE,
         house_bots=pb.HouseBots(names=names) if house else None,
         is_private=private,
+        members_only=members_only,
+        description=description and printable(description, keep="\r\n"),
+        contact=contact and printable(contact, keep="\r\n"),
         bots_per_owner=bots_per_owner,
         versions_per_hour=versions_per_hour,
         full_speed_games=full_speed_games,
@@ -137,7 +148,7 @@ def ladders(endpoint: Endpoint) -> Report:
     rows = [
         (
             *(each.name, f"{each.games:,}", f"finals of {each.finals_of}" if each.finals_of else taken_by(each)),
-            "private" if each.is_private else "public",
+            ("private" if each.is_private else "public") + ", members only" * each.members_only,
             moment_in(each.deadline.at, each.deadline.time_zone) if each.HasField("deadline") else "",
         )
         for each in found
@@ -160,12 +171,14 @@ def deadline(
     when: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="WHEN", show_default=False, help="2027-01-15 17:00, or a date for its end, or the word now."
+            metavar="WHEN",
+            show_default=False,
+            help="Such as 2027-01-15 17:00 or Jan 15 2027 5pm, a date for its end, or now.",
         ),
     ] = None,
     zone: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Such as Europe/Berlin. Otherwise the deadline's own, or this machine's."),
+        typer.Option(metavar="NAME", help="Such as Berlin. Otherwise the deadline's own, or this machine's."),
     ] = None,
     owner: Annotated[
         str, typer.Option("--owner", metavar="OWNER", show_default=False, help="Extend it for this owner alone.")
@@ -180,8 +193,7 @@ def deadline(
     with dial(endpoint) as remote:
         now = remote.call(remote.contest.SetDeadline, request)
         if when:
-            name, in_zone = _zone(zone or now.deadline.time_zone)
-            request.deadline.CopyFrom(Deadline(at=moment_of(" ".join(when), in_zone), time_zone=name))
+            request.deadline.CopyFrom(_moment(" ".join(when), zone or now.deadline.time_zone))
             now = remote.call(remote.contest.SetDeadline, request)
 
     def lines() -> Iterator[str]:
@@ -194,40 +206,15 @@ def deadline(
     return Report(as_json(now), lines if now.HasField("deadline") else f"The ladder {now.ladder} has no deadline.")
 
 
-def moment_of(text: str, zone: tzinfo) -> int:
-    """This function reads a deadline as it was typed, and returns it in seconds since 1970."""
-    if text.strip().lower() == "now":
-        return int(time.time())
-    try:
-        if (match := _WHEN.fullmatch(text.strip().upper())) is None:
-            raise ValueError("write it as 2027-01-15 17:00, with the year first and a 24-hour clock")
-        day, clock, offset = match.groups()
-        clock = clock or "23:59:59"
-        given = datetime.fromisoformat(f"{day}T{'0' if clock[1] == ':' else ''}{clock}{offset or ''}")
-        if offset:
-            return int(given.timestamp())
-        early, late = given.replace(tzinfo=zone), given.replace(tzinfo=zone, fold=1)
-        if early.astimezone(UTC) != late.astimezone(UTC):
-            raise ValueError(
-                f"the clocks change then in {zone}. Choose another time, or add an offset such as {early:%z}"
-            )
-        return int(early.timestamp())
-    except (ValueError, OverflowError) as error:
-        raise typer.BadParameter(f"cannot take {text!r} as a deadline: {error}") from None
-
-
-def _zone(name: str) -> tuple[str, tzinfo]:
+def _moment(text: str, zone_name: str) -> Deadline:
     from tzlocal import get_localzone_name
 
-    try:
-        name = name or get_localzone_name()
-    except (LookupError, ValueError, OSError):
-        name = ""
-    if not name:
+    with suppress(LookupError, ValueError, OSError):
+        zone_name = zone_name or get_localzone_name()
+    if not zone_name:
         raise typer.BadParameter("this machine's time zone is not known: give one with --zone, such as Europe/Berlin")
-    # Abbreviations such as EST are zones too, but with no summer time, which is seldom what is meant.
-    known = {each.lower(): each for each in available_timezones() if "/" in each or each in ("UTC", "GMT")}
-    if (found := known.get(name.strip().lower().replace(" ", "_"))) is None:
-        raise typer.BadParameter(f"there is no time zone {name!r}: give --zone a place, such as Europe/Berlin, or UTC")
-    found = "UTC" if found == "Etc/UTC" else found
-    return found, ZoneInfo(found)
+    try:
+        zone = zone_named(zone_name)
+        return Deadline(at=moment_of(text, zone), time_zone=zone.key)
+    except UserError as error:
+        raise typer.BadParameter(str(error)) from None

@@ -1,4 +1,4 @@
-"""This module finds the server and the token for the organiser's commands."""
+"""This module finds the server and the token for the staff's commands, and has what else they all share."""
 
 import os
 from contextlib import suppress
@@ -10,11 +10,23 @@ import typer
 
 from hearts_arena.client.endpoint import DEFAULT_SERVER, Endpoint
 from hearts_arena.errors import UserError
+from hearts_arena.text import printable
 from hearts_arena.v1.admin_pb2 import ListLaddersRequest
+from hearts_arena.v1.contest_pb2 import Account
 from hearts_server.cli.support import logins, options, output
 from hearts_server.cli.support.remote import dial
 from hearts_server.core.model import DEFAULT_LADDER
 from hearts_server.system.files import ADDRESS_FILE, ADMIN_TOKEN_FILE
+
+OwnerArgument = Annotated[
+    str, typer.Argument(metavar="OWNER", callback=options.as_text, help="A student id, e-mail address, name or alias.")
+]
+
+
+def optional_ladder(meaning: str) -> object:
+    return typer.Option(
+        metavar="NAME", envvar="HEARTS_LADDER", callback=options.as_text, show_default=False, help=meaning
+    )
 
 
 def _endpoint(
@@ -35,12 +47,17 @@ def _endpoint(
     token: Annotated[
         str | None,
         typer.Option(
-            "--token", metavar="TOKEN", help=f"The organiser's. Otherwise DIR/{ADMIN_TOKEN_FILE} or HEARTS_TOKEN."
+            "--token",
+            metavar="TOKEN",
+            help=f"The organiser's or an assistant's. Otherwise DIR/{ADMIN_TOKEN_FILE}, HEARTS_TOKEN or a saved login.",
         ),
     ] = None,
     ca: options.Ca = None,
 ) -> Endpoint:
     token = token or (None if data else os.environ.get("HEARTS_TOKEN"))
+    has_own = token or data or os.path.lexists(options.DEFAULT_DATA / ADMIN_TOKEN_FILE)
+    if not has_own and (assistant := logins.find(Endpoint(server.strip()) if server else None, of_assistant=True)):
+        token, server = assistant.token, server or assistant.server
     if not token:
         data = data or options.DEFAULT_DATA
         token, server = _read_token(data), server or _read_address(data)
@@ -80,13 +97,25 @@ def _mention_other_ladders(endpoint: Endpoint) -> None:
             output.note(f"Note: this is for the ladder {DEFAULT_LADDER}. For {output.listed(others)}, give --ladder.")
 
 
+with_staff_endpoint = options.flags_for("endpoint", _endpoint)
+"""This decorator is for a command to which no --ladder means something other than the default ladder."""
+
+
+def who(account: Account) -> str:
+    """This function names an owner, with the student id or e-mail address that tells two of one name apart."""
+    key = account.student_id or account.email
+    return f"{account.owner} ({key})" if key else account.owner
+
+
 def with_organiser(command: options.Command) -> options.Command:
     """This decorator gives a command its `endpoint`. It points out a missing --ladder, which is easily overlooked."""
 
     @wraps(command)
     def on_chosen_ladder(endpoint: Endpoint, **arguments: object) -> object:
         if arguments.get("ladder") == "":
+            arguments["ladder"] = printable(logins.ladder_of(endpoint))  # An assistant's login has one.
+        if arguments.get("ladder") == "":
             _mention_other_ladders(endpoint)
         return command(endpoint=endpoint, **arguments)
 
-    return options.flags_for("endpoint", _endpoint)(on_chosen_ladder)
+    return with_staff_endpoint(on_chosen_ladder)

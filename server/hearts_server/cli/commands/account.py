@@ -28,17 +28,21 @@ def login(
     """Save an invite for the commands that follow, or show your login."""
     endpoint, found = _first_accepted(_logins_meant(words))
     if words:
-        logins.save(endpoint, found.owner, found.ladder.name)
+        logins.save(endpoint, found.owner or found.assistant, found.ladder.name, is_assistant=bool(found.assistant))
 
     def lines() -> Iterator[str]:
-        yield f"You are logged in to {endpoint.server} as {found.owner}.\n"
+        who = f"the assistant {found.assistant}" if found.assistant else found.owner
+        yield f"You are logged in to {endpoint.server} as {who}{found.team and f', of the team {found.team}'}.\n"
         yield from ladder_lines(found.ladder, in_full=False)
-        if words:
+        if found.assistant:
+            yield "\nNext: hearts admin progress"
+        elif words:
             yield _next_step(endpoint, found.ladder)
         else:
             yield from _other_logins(found.owner)
 
-    return Report({"owner": found.owner, "server": endpoint.server, "ladder": as_json(found.ladder)}, lines)
+    caller = {"owner": found.owner, "team": found.team, "assistant": found.assistant}
+    return Report({**caller, "server": endpoint.server, "ladder": as_json(found.ladder)}, lines)
 
 
 def _next_step(endpoint: Endpoint, ladder: pb.Ladder) -> str:
@@ -140,7 +144,9 @@ def token(
     # The token is shown before it is saved, so that it is not lost if saving fails.
     output.write(Report(as_json(new), f"The new token of {new.owner or 'the organiser'}: {new.token}"))
     if new.owner:
-        saved = logins.save(replace(endpoint, token=new.token), new.owner, logins.ladder_of(endpoint))
+        ladder, assistant = logins.ladder_of(endpoint), logins.find(endpoint, of_assistant=True)
+        is_assistant = assistant is not None and assistant.token == endpoint.token
+        saved = logins.save(replace(endpoint, token=new.token), new.owner, ladder, is_assistant=is_assistant)
         output.say(f"It is saved in {saved}.")
     else:
         output.say("Put it in the file admin-token, in the server's data folder.")

@@ -31,7 +31,8 @@ def versions(
         found = versions_of(remote, bot_name(ladder, owner, name_of(name)))
     columns = ("Bot", "No.", "Version", "Runs", "Made", "Games", "Faults", "Elo", "95% interval", "State")
     rows, private = list(map(_version_row, found)), list(map(_private_cells, found))
-    extra = [title for title in ("Parameters", "Note") if any(cells[title] for cells in private)]
+    extra = ["Sent by"] * (len({each.sent_by for each in found}) > 1 or any(each.team for each in found))
+    extra += [title for title in ("Parameters", "Note") if any(cells[title] for cells in private)]
     rows = [row + [cells[title] for title in extra] for row, cells in zip(rows, private, strict=True)]
     table = output.Table([*columns, *extra], rows, ("Bot", "Version", "Runs", "Made", "State", *extra))
     return Report(
@@ -42,7 +43,7 @@ def versions(
 
 def _private_cells(version: pb.BotVersion) -> dict[str, str]:
     params = with_params("", dict(sorted(version.params.items())))
-    return {"Parameters": params.removeprefix("?"), "Note": " ".join(version.note.split())}
+    return {"Sent by": version.sent_by, "Parameters": params.removeprefix("?"), "Note": " ".join(version.note.split())}
 
 
 def _version_row(version: pb.BotVersion) -> list[object]:

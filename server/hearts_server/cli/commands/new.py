@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -16,27 +15,14 @@ from hearts_server.cli.support.output import Report
 from hearts_server.core.wording import shell_words
 from hearts_server.system.files import write_new_files
 from hearts_server.system.installation import bundled
+from hearts_server.system.starters import Language, starter_files
 
-_JAVASCRIPT_FILES = ("bot.js", "arena.js", "bot.toml", "package.json")
-_PROTOCOL_OF_PLAY = ("hearts_arena/v1/cards.proto", "hearts_arena/v1/referee.proto")
-
-
-class Language(StrEnum):
-    PYTHON = "python"
-    JS = "js"
-    JAVASCRIPT = "javascript"
-    GO = "go"
-    JAVA = "java"
-    CPP = "cpp"
-    RUST = "rust"
-
-
-# For each line bot, these are its compiler, what to install for that, and its files in examples/.
+# For each line bot, these are its compiler and what to install for that.
 _LINE_BOTS = {
-    Language.GO: ("go", "Go 1.18 or later", ("bot.go", "go.mod", "bot.toml")),
-    Language.JAVA: ("javac", "a JDK, 17 or later", ("Bot.java", "bot.toml")),
-    Language.CPP: ("g++", "g++, or Clang under that name", ("bot.cpp", "bot.toml")),
-    Language.RUST: ("rustc", "Rust", ("bot.rs", "bot.toml")),
+    Language.GO: ("go", "Go 1.18 or later"),
+    Language.JAVA: ("javac", "a JDK, 17 or later"),
+    Language.CPP: ("g++", "g++, or Clang under that name"),
+    Language.RUST: ("rustc", "Rust"),
 }
 _GITIGNORE = f"/build/\n/{BUILD_NOTES}\n".encode()
 
@@ -52,12 +38,12 @@ def new(
         raise typer.BadParameter("a bot's name cannot start with house: or hold a ?, which mean other things in a BOT")
     if folder.suffix.lower() in (".py", ".js") or str(folder) == "me":
         raise typer.BadParameter("NAME is that of a folder, with no .py or .js, and `me` means you in `hearts play`")
-    files = _files_for(language)
+    files = starter_files(language) | ({".gitignore": _GITIGNORE} if language in _LINE_BOTS else {})
     if any(folder.glob("[bB]ot.*")):
         raise UserError(f"{folder} already holds a bot, and was left as it is: choose another name")
     write_new_files(folder, files)
     if language in _LINE_BOTS:
-        compiler, needed, _ = _LINE_BOTS[language]
+        compiler, needed = _LINE_BOTS[language]
         if shutil.which(compiler) is None:
             output.note(f"Before it can play, it needs {needed}: there is no `{compiler}` on PATH.")
     elif language is not Language.PYTHON and (no_install or not _npm_install(folder)):
@@ -77,19 +63,6 @@ def proto(
     files = {path.relative_to(source).as_posix(): path.read_bytes() for path in sorted(source.rglob("*.proto"))}
     write_new_files(folder, files)
     return Report({"folder": str(folder), "files": list(files)}, [str(folder / name) for name in files])
-
-
-def _files_for(language: Language) -> dict[str, bytes]:
-    """This function returns a new bot's files, with the one to edit first."""
-    if language is Language.PYTHON:
-        return {"bot.py": bundled("examples/starter.py").read_bytes()}
-    if language in _LINE_BOTS:
-        names = _LINE_BOTS[language][2]
-        return {name: bundled(f"examples/{language}/{name}").read_bytes() for name in names} | {
-            ".gitignore": _GITIGNORE
-        }
-    code = {name: bundled(f"examples/javascript/{name}").read_bytes() for name in _JAVASCRIPT_FILES}
-    return code | {f"proto/{name}": bundled(f"proto/{name}").read_bytes() for name in _PROTOCOL_OF_PLAY}
 
 
 def _npm_install(folder: Path) -> bool:

@@ -20,6 +20,7 @@ from hearts_server.cli.support.packing import pack_bot, script_name
 from hearts_server.cli.support.remote import Remote, as_json, dial
 from hearts_server.cli.support.requirements import as_requirements, differences
 from hearts_server.cli.support.sources import named_bot
+from hearts_server.core.wording import size_in_words
 
 _MOST_DIFFERENCES = 30
 _CHUNK_BYTES = 128 << 10
@@ -116,6 +117,8 @@ def _acceptance(response: pb.SubmitBotResponse) -> Iterator[str]:
         yield "Follow it with `hearts ladder`, `hearts versions` and `hearts logs`."
     else:
         yield f"No new version: this is {it}, and it plays {place}."
+    if version.public_name not in ("", version.bot):
+        yield f"Its name holds a student id or an e-mail address, so others see it as {version.public_name}."
 
 
 @options.with_endpoint
@@ -141,13 +144,14 @@ def hosting(
         "Engine": f"hearts_arena.fast is {'compiled' if offer.compiled_engine else 'not compiled, and so is slow'}",
         "Node.js": offer.node or "none",
         "Java": offer.java or "none",
-        "Upload": f"{_size(limits.packed_bytes)} packed, {_size(limits.unpacked_bytes)} unpacked, "
+        "Upload": f"{size_in_words(limits.packed_bytes)} packed, {size_in_words(limits.unpacked_bytes)} unpacked, "
         f"{limits.files:,} files",
-        "Process": f"one, on one core, with {_size(limits.memory_bytes)} of memory and {limits.threads} threads",
+        "Process": f"one, on one core, with {size_in_words(limits.memory_bytes)} of memory "
+        f"and {limits.threads} threads",
         "Start": f"within {limits.start_seconds:g} s",
-        "/tmp": f"{_size(limits.scratch_bytes)} and {limits.scratch_files:,} files",
-        "Output": f"the first {_size(limits.output_bytes)} of each stint is kept",
-        "Each owner": f"{count(limits.bots_per_owner, 'bot')} and {_size(limits.stored_bytes)} stored; "
+        "/tmp": f"{size_in_words(limits.scratch_bytes)} and {limits.scratch_files:,} files",
+        "Output": f"the first {size_in_words(limits.output_bytes)} of each stint is kept",
+        "Each owner": f"{count(limits.bots_per_owner, 'bot')} and {size_in_words(limits.stored_bytes)} stored; "
         f"{limits.uploads_per_hour} uploads and {limits.versions_per_hour} new versions an hour",
         "Libraries": ", ".join(f"{name} {version}" for name, version in libraries.items()),
     }
@@ -162,8 +166,3 @@ def _hosting_of(remote: Remote, ladder: str) -> pb.GetHostingResponse:
     if offer.problem:
         raise UserError(offer.problem)
     return offer
-
-
-def _size(size: int) -> str:
-    unit, name = next(((1 << n, name) for n, name in ((30, "GiB"), (20, "MiB")) if size >= 1 << n), (1 << 10, "KiB"))
-    return f"{size / unit:.4g} {name}"

@@ -20,8 +20,8 @@ from hearts_server.cli.support import options, output
 from hearts_server.cli.support.bots import bot_name, name_of, versions_of
 from hearts_server.cli.support.output import Json, Report
 from hearts_server.cli.support.remote import as_json, dial
-from hearts_server.cli.support.spreadsheet import as_csv
 from hearts_server.cli.support.standings import LiveStandings, Standings, fetch_standings, rendered
+from hearts_server.spreadsheets.writing import as_csv
 
 _WATCH_SECONDS = 1.0
 _Bot = Annotated[

@@ -61,4 +61,7 @@ def version_json(version: pb.BotVersion) -> Json:
         "high": version.high if is_rated else None,
         "params": dict(sorted(version.params.items())),
         "note": version.note,
+        "sent_by": version.sent_by,
+        "public_name": version.public_name,
+        "team": version.team,
     }

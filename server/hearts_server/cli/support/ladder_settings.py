@@ -22,6 +22,9 @@ def deadline_text(deadline: ladder_pb2.Deadline) -> str:
 def ladder_lines(ladder: ladder_pb2.Ladder, in_full: bool) -> list[str]:
     rows = {
         "Ladder": ladder.name + (f", the finals of {ladder.finals_of}" if ladder.finals_of else ""),
+        "About": " ".join(ladder.description.split()),
+        "Contact": ladder.contact,
+        "Open to": "the people on its roster alone" if ladder.members_only else "",
         "Rules": rules_in_words(asdict(wire.rules_from(ladder.rules))),
         "Clock": clock_in_words(ladder.clock.allowance_seconds, ladder.clock.bank_seconds),
         "Takes": taken_by(ladder),
@@ -29,7 +32,7 @@ def ladder_lines(ladder: ladder_pb2.Ladder, in_full: bool) -> list[str]:
         f"{count(ladder.versions_per_hour, 'new version')} an hour",
         "Deadline": deadline_text(ladder.deadline) if ladder.HasField("deadline") else "none",
         "Paused": ladder.running_finals and f"for its finals, {ladder.running_finals}",
-        "Private link" if ladder.is_private else "Page": ladder.link,
+        "Page" if not ladder.is_private else "Private page" if ladder.members_only else "Private link": ladder.link,
     }
     more = {
         "House bots": ", ".join(ladder.house_bots) or "none",

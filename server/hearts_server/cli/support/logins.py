@@ -20,7 +20,8 @@ from hearts_server.system.files import write_private
 
 _DIAL_SECONDS = 15.0
 _FORMAT = 1
-_KEYS = ("server", "owner", "token", "ladder", "ca")
+_KEYS = ("server", "owner", "token", "ladder", "ca", "role")
+_ASSISTANT = "assistant"
 
 
 def endpoint_of(invite: Invite) -> Endpoint:
@@ -70,12 +71,12 @@ def path() -> Path:
     return Path(os.environ.get("HEARTS_CONFIG") or user_config_path("hearts-arena", appauthor=False), "logins.json")
 
 
-def find(server: Endpoint | None) -> Endpoint | None:
+def find(server: Endpoint | None, *, of_assistant: bool = False) -> Endpoint | None:
     """This function returns the newest login, or the newest for `server`.
 
     A token is only ever sent to the machine that gave it.
     """
-    saved = list(map(_endpoint, reversed(_read())))
+    saved = [_endpoint(each) for each in reversed(_read()) if not of_assistant or each["role"] == _ASSISTANT]
     if server is not None:
         same = [each for each in saved if each.server == server.server]
         saved = same or [each for each in saved if each.is_local and server.is_local]
@@ -99,9 +100,9 @@ def ladder_of(endpoint: Endpoint) -> str:
     return ""
 
 
-def save(endpoint: Endpoint, owner: str, ladder: str = "") -> Path:
+def save(endpoint: Endpoint, owner: str, ladder: str = "", *, is_assistant: bool = False) -> Path:
     login = {"server": endpoint.server, "owner": owner, "token": endpoint.token, "ladder": ladder}
-    login["ca"] = (endpoint.ca or b"").decode()
+    login |= {"ca": (endpoint.ca or b"").decode(), "role": _ASSISTANT if is_assistant else ""}
     text = json.dumps({"format": _FORMAT, "logins": [*(each for each in _read() if each != login), login]}, indent=2)
     try:
         path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -120,7 +121,7 @@ def _read() -> list[dict[str, str]]:
         data = json.loads(path().read_bytes())
         if data["format"] != _FORMAT:
             raise UserError(f"the logins in {path()} were saved by a newer Hearts Arena: upgrade this one")
-        return [{key: str({"ladder": "", **each}[key]) for key in _KEYS} for each in data["logins"]]
+        return [{key: str({"ladder": "", "role": "", **each}[key]) for key in _KEYS} for each in data["logins"]]
     except (FileNotFoundError, NotADirectoryError):
         return []
     except (OSError, ValueError, LookupError, TypeError) as error:

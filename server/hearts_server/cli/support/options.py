@@ -15,6 +15,7 @@ from hearts_arena.processes.cores import MAX_JOBS
 from hearts_arena.text import printable
 from hearts_server.cli.support import logins, output
 from hearts_server.cli.support.output import Report
+from hearts_server.core.times import length_in
 
 Command = Callable[..., object]
 
@@ -22,6 +23,18 @@ Command = Callable[..., object]
 def as_text(value: str) -> str:
     """This callback makes an argument fit for a request, since protobuf refuses bytes that are not text."""
     return printable(value)
+
+
+def time_option(meaning: str, unit: int = 1) -> object:
+    """This function makes a flag for a length of time, which is counted in `unit` seconds if it has no unit."""
+
+    def length(text: str | float) -> float:
+        try:
+            return length_in(str(text), unit)
+        except UserError as error:
+            raise typer.BadParameter(str(error)) from None
+
+    return typer.Option(metavar="TIME", parser=length, help=meaning)
 
 
 _Json = Annotated[bool, typer.Option("--json", help="Write JSON, and nothing else, to standard output.")]

@@ -42,12 +42,13 @@ class Remote:
     """
 
     def __init__(self, endpoint: Endpoint, channel: grpc.Channel) -> None:
-        from hearts_arena.v1 import admin_pb2_grpc, bots_pb2_grpc, contest_pb2_grpc, ladder_pb2_grpc
+        from hearts_arena.v1 import admin_pb2_grpc, bots_pb2_grpc, contest_pb2_grpc, course_pb2_grpc, ladder_pb2_grpc
 
         self.endpoint = endpoint
         self.admin = admin_pb2_grpc.AdminServiceStub(channel)
         self.bots = bots_pb2_grpc.BotServiceStub(channel)
         self.contest = contest_pb2_grpc.ContestServiceStub(channel)
+        self.course = course_pb2_grpc.CourseServiceStub(channel)
         self.ladder = ladder_pb2_grpc.LadderServiceStub(channel)
 
     def call(

@@ -34,10 +34,10 @@ def _chosen(
         int | None, typer.Option(metavar="N", min=1, max=MAX_TARGET, help="The total that ends a game; usually 100.")
     ] = None,
     allowance: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Free time for each decision; usually 1.")
+        float | None, options.time_option("Free time for each decision, in seconds or as 25ms; usually 1.")
     ] = None,
     bank: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Time per game beyond the allowance; usually 10.")
+        float | None, options.time_option("Seconds for each game beyond the allowance; usually 10.")
     ] = None,
     **switches: bool | None,
 ) -> ChosenTerms:

@@ -1,12 +1,19 @@
 -- Finds or makes an owner's bot and a version of it, and makes that version active, with its archive if it is an
 -- upload. Past a limit (0 for none) it changes nothing. The same label again is the same version, so repeating it is
 -- safe. An active upload always has its archive. Where the ladder is frozen, only the active version is found.
+-- Nothing enters for a person who has been removed, or whose team or enrolment is not what the caller took it for.
 local bots, versions, labels, revision, conduct, owners_bots, hourly, uploads, owners_uploads, users, staged = unpack(KEYS)
 local owner, name, folded_name, kind, label, new_bot_id, new_version_id, upload_json, archive_prefix = unpack(ARGV)
 local most_bots, most_versions = tonumber(ARGV[10]), tonumber(ARGV[11])
 local most_bytes, most_uploads = tonumber(ARGV[12]), tonumber(ARGV[13])
 local is_frozen = ARGV[14] == '1'
+local removed, teams, enrolled, senders = unpack(KEYS, 12)
+local ladder, person, sender, members_only, closed_log_prefix = unpack(ARGV, 15)
 local HOUR, now = 3600, math.floor(now_ms() / 1000)
+
+if redis.call('SISMEMBER', removed, ladder) + redis.call('SISMEMBER', removed, person) > 0 then return {'removed'} end
+if (redis.call('HGET', teams, person) or person) ~= owner then return {'moved'} end
+if members_only == '1' and redis.call('SISMEMBER', enrolled, person) == 0 then return {'moved'} end
 
 local bot_id = redis.call('HGET', owners_bots, folded_name)
 local bot = bot_id and hget_json(bots, bot_id) or {id = new_bot_id, owner = owner, name = name, versions = 0}
@@ -70,6 +77,7 @@ if not known_id then
     predecessor = bot.active,
   }))
   redis.call('HSET', labels, label_key, version_id)
+  if kind ~= 'house' then redis.call('HSET', senders, version_id, sender) end
   redis.call('HSET', owners_bots, folded_name, bot.id)
   redis.call('ZREMRANGEBYSCORE', hourly, '-inf', now - HOUR)
   redis.call('ZADD', hourly, now, version_id)
@@ -78,6 +86,7 @@ end
 
 if bot.active ~= version_id or bot.retired then
   bot.active, bot.retired = version_id, nil
+  redis.call('DEL', closed_log_prefix .. bot.id)
   redis.call('HSET', bots, bot.id, cjson.encode(bot))
   redis.call('INCR', revision)
 end

@@ -1,5 +1,6 @@
 -- Revokes one token and issues another ('' for none) in a single step. The old one is given by its hash, or is the
--- owner's current one where that is ''. Returns 0 if it was given and is no longer good. Repeating it changes nothing.
+-- holder's current one where that is ''. Returns 0 if it was given and is no longer good. Repeating it changes nothing.
+-- `owner` is the holder's field in owner_tokens, and is '' for the organiser, who may have several.
 local tokens, owner_tokens, revoked = unpack(KEYS)
 local owner, old, new, holder = unpack(ARGV)
 

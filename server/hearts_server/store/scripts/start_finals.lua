@@ -1,6 +1,6 @@
 -- Makes the ladder of a ladder's finals, with a copy of each entry and a hold on its archive, and pauses the first. It
--- does nothing if that ladder has changed since the caller read it, an entry has been disqualified, or an archive has
--- gone. Repeating it is safe.
+-- does nothing if that ladder has changed since the caller read it, an entry has left, been disqualified or changed
+-- its owner, or an archive has gone. Repeating it is safe.
 local ladders, users = unpack(KEYS)
 local from, to, parent_name, old_parent, new_parent, name, ladder, schedule = unpack(ARGV)
 local entries = cjson.decode(ARGV[9])
@@ -9,7 +9,8 @@ if redis.call('EXISTS', to .. 'schedule') == 1 then return 'started' end
 if redis.call('HEXISTS', ladders, name) == 1 then return 'taken' end
 if redis.call('HGET', ladders, parent_name) ~= old_parent then return 'stale' end
 for _, entry in ipairs(entries) do
-  if hget_json(from .. 'bots', entry.bot_id).disqualified then return 'stale' end
+  local bot = hget_json(from .. 'bots', entry.bot_id)
+  if bot.disqualified or bot.retired or bot.owner ~= entry.owner then return 'stale' end
   if entry.is_upload and redis.call('HEXISTS', from .. 'uploads', entry.version_id) == 0 then return 'stale' end
 end
 

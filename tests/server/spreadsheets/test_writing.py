@@ -6,7 +6,7 @@ import io
 import pytest
 from openpyxl import load_workbook
 
-from hearts_server.cli.support.spreadsheet import as_csv, as_xlsx
+from hearts_server.spreadsheets.writing import as_csv, as_xlsx
 
 
 @pytest.mark.parametrize("name", ["=1+1", " +1", "-1", "@A1", "\N{FULLWIDTH EQUALS SIGN}1", "a;=1+1", 'a,"=1'])

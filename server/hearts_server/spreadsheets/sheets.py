@@ -7,11 +7,10 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from hearts_arena.errors import UserError
-from hearts_arena.text import WINDOWS_1252, find_encoding
+from hearts_arena.text import WINDOWS_1252, detect_encoding, remark_on_guess
 
 MOST_BYTES = 16 << 20
 MOST_UNPACKED_BYTES = 64 << 20
@@ -31,32 +30,33 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
 
+    def at(self, column: int | None) -> str:
+        return self.cells[column] if column is not None and column < len(self.cells) else ""
+
 
 class Sheet(NamedTuple):
-    """A `Sheet` is one table of a file. A CSV's has no name, and `is_guessed` if it was taken for Windows-1252."""
+    """A `Sheet` is one table of a file. A CSV's has no name, and a remark on its `guess` if it is not Unicode."""
 
     name: str
     rows: list[Row]
-    is_guessed: bool = False
+    guess: str = ""
 
 
-def read_sheets(path: Path, encoding: str | None, has_header: Callable[[list[Row]], bool]) -> list[Sheet]:
+Merit = Callable[[list[Row]], int]
+
+
+def read_sheets(data: bytes, encoding: str | None, merit: Merit) -> list[Sheet]:
     """This function returns the visible sheets of a workbook, or the one sheet of a CSV.
 
-    A CSV's separator is the first one with which `has_header` is true.
+    A CSV's separator is the one whose rows have the most `merit`, and then the most cells.
     """
-    try:
-        with path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise UserError(f"it cannot be read: {error.strerror}") from None
     if len(data) > MOST_BYTES:
         raise UserError(f"it is larger than the limit of {MOST_BYTES >> 20} MiB")
     if data.startswith(b"PK\3\4"):
         return _workbook(data)
     if data.startswith((b"\xd0\xcf\x11\xe0", b"%PDF", b"\x1f\x8b")):
         raise UserError(f"it is an old .xls, has a password, or is no spreadsheet at all: {_SAVE_AS}")
-    return [_csv_sheet(data, encoding, has_header)]
+    return [_csv_sheet(data, encoding, merit)]
 
 
 def _rows(lines: Iterable[Sequence[str]]) -> list[Row]:
@@ -71,21 +71,22 @@ def _rows(lines: Iterable[Sequence[str]]) -> list[Row]:
     return rows
 
 
-def _csv_sheet(data: bytes, chosen: str | None, has_header: Callable[[list[Row]], bool]) -> Sheet:
+def _csv_sheet(data: bytes, chosen: str | None, merit: Merit) -> Sheet:
     # Old programs end a file with Ctrl-Z or a run of zeros, which would make it look binary.
     unpadded = data.partition(bytes(8))[0].rstrip(b"\x1a")
     try:
-        encoding = chosen or find_encoding(unpadded, "it", "load it again with --encoding")
+        encoding = chosen or detect_encoding(unpadded)
         text = data.decode(encoding)
     except LookupError:
         raise UserError(f"there is no encoding {chosen!r}: try cp1252, cp1251, gbk or shift_jis") from None
     except UnicodeError:
         raise UserError(f"it is not {chosen} text: {_SAVE_AS}" if chosen else UNKNOWN_SCRIPT) from None
-    rows = _csv_rows(text.lstrip("\ufeff").rstrip("\x1a\0"), has_header)
-    return Sheet("", rows, is_guessed=not chosen and encoding == WINDOWS_1252)
+    rows = _csv_rows(text.lstrip("\ufeff").rstrip("\x1a\0"), merit)
+    is_guessed = not chosen and encoding == WINDOWS_1252
+    return Sheet("", rows, remark_on_guess(unpadded, "it", "load it again with --encoding") if is_guessed else "")
 
 
-def _csv_rows(text: str, has_header: Callable[[list[Row]], bool]) -> list[Row]:
+def _csv_rows(text: str, merit: Merit) -> list[Row]:
     def lines(separator: str, strict: bool) -> Iterator[list[str]]:
         return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
 
@@ -101,8 +102,8 @@ def _csv_rows(text: str, has_header: Callable[[list[Row]], bool]) -> list[Row]:
         starts = {
             each: _rows(islice(lines(each, False), _LINES_TO_SNIFF)) for each in (hint[1] if hint else _SEPARATORS)
         }
-        widest = max(starts, key=lambda each: sum(len(row.cells) for row in starts[each]))
-        return _rows(counted(next((each for each, rows in starts.items() if has_header(rows)), widest)))
+        best = max(starts, key=lambda each: (merit(starts[each]), sum(len(row.cells) for row in starts[each])))
+        return _rows(counted(best))
     except (csv.Error, ValueError) as error:
         raise UserError(f"row {read + 1} or a later one has a stray quotation mark or a huge cell ({error})") from None
 
