@@ -16,13 +16,14 @@ ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
 
 
-def hearts(*arguments, status=0, input="", env=None, encoding="utf-8"):
+def hearts(*arguments, status=0, input="", env=None, encoding="utf-8", cwd=None):
     done = subprocess.run(
         [*HEARTS, *map(str, arguments)],
         input=input,
         capture_output=True,
         encoding=encoding,
         env={**os.environ, "PYTHONIOENCODING": encoding, **(env or {})},
+        cwd=cwd,
         timeout=170,
         check=False,
     )

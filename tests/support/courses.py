@@ -14,7 +14,7 @@ CLASS = [("Ada Lovelace", "00101", "ada@x.edu"), ("Bo Diddley", "00102", "bo@x.e
 
 async def course(node, name="cs1", people=CLASS, teams=None, **settings):
     """This function makes a private, members-only ladder with a roster, and returns each new token by first name."""
-    usual = {"is_private": True, "members_only": True, "house_bots": {"names": ["low"]}, **QUICK}
+    usual = {"is_private": True, "members_only": True, "house_bots": {"names": ["low"]}, "records_kept": 50, **QUICK}
     await organise(node, "Admin.CreateLadder", ladder=name, settings=usual | settings)
     return {each.account.owner.split()[0]: each.token for each in (await load(node, name, people, teams)).enrolments}
 

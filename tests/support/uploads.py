@@ -14,6 +14,7 @@ from tests.support.streams import join
 from tests.support.waiting import eventually
 
 needs_sandbox = pytest.mark.sandbox
+TAKES_PARAMS = "@classmethod\ndef setup(cls, params): ..."
 
 
 def bot_code(**parts):

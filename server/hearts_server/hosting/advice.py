@@ -20,8 +20,8 @@ _RULES = [
             "the log",
         ),
         (
-            r"network (is )?unreachable|ENETUNREACH|connection refused|ECONNREFUSED|in name resolution|EAI_AGAIN"
-            r"|ENOTFOUND|UnknownHostException|name or service not known|failed to lookup address|dial (tcp|udp)",
+            r"network (is )?unreachable|connection refused|in name resolution|UnknownHostException|dial (tcp|udp)"
+            r"|name or service not known|failed to lookup address|\b(ENETUNREACH|ECONNREFUSED|EAI_AGAIN|ENOTFOUND)\b",
             "The sandbox has no network. Put the models and data that the bot needs in its folder, before you submit",
         ),
         (
@@ -29,11 +29,11 @@ _RULES = [
             "The sandbox limits a bot to {memory:,} MiB of memory",
         ),
         (
-            r"no space left on device|ENOSPC|file too large|SIGXFSZ",
+            r"no space left on device|\bENOSPC\b|file too large|SIGXFSZ",
             "The sandbox limits a bot's /tmp to {scratch} MiB",
         ),
         (r"can't start new thread|create (new )?(native|OS) thread", f"The sandbox limits a bot to {THREADS} threads"),
-        (r"too many open files|EMFILE", f"The sandbox limits a bot to {OPEN_FILES} open files"),
+        (r"too many open files|\bEMFILE\b", f"The sandbox limits a bot to {OPEN_FILES} open files"),
     )
 ]
 

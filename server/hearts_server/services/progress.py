@@ -21,7 +21,7 @@ from hearts_server.store.store import Store
 
 GAMES_PER_FAULT = 20  # A bot that faults or forfeits at least this often is said to be faulting.
 MOST_NAMED = 10  # This many of the entries with the same files are named.
-_LONGEST_REASON = 300
+_LONGEST_REASON = 500
 
 
 class Stage(StrEnum):
@@ -126,7 +126,7 @@ class _Survey:
         stage, reason = self._stage(bots, active)
         if refused := self._refusals.get(owner_id):
             stage = Stage.REFUSED if stage in (Stage.NOT_STARTED, Stage.RETIRED) else stage
-            reason = f"the last upload, of {refused.bot}, was refused: {refused.reason}"
+            reason = f"the last upload, of {refused.bot}, was refused: {_gist(refused.reason)}"
         until = deadline.of(self._directory.roster.members_of(owner_id)) if deadline else 0
         return PersonProgress(
             account,

@@ -1,6 +1,7 @@
 """This module lets owners upload bots, and tells them what an upload may use on this server."""
 
 import asyncio
+import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from hearts_arena.errors import UserError
 from hearts_arena.loading import archive
+from hearts_arena.text import sentence
 from hearts_server.core.errors import NotFound, NotPossible, OverLimit, TooLarge, Unauthenticated, Unavailable
 from hearts_server.core.model import MAX_PARAMS, Owner, RefusedUpload, VersionKind, params_fit
 from hearts_server.hosting import editing, limits
@@ -196,7 +198,9 @@ class Uploading:
             await self._note_refusal(acting, bot_name, str(error).removeprefix("the upload is refused: "))
             raise
         if isinstance(entry, Refusal):
-            await self._note_refusal(acting, bot_name, f"in its trial, {entry.reason}")
+            await self._note_refusal(
+                acting, bot_name, f"in its trial, {sentence(entry.reason)} {_telling_line(entry.output)}"
+            )
             return Refused(bot_name, entry.reason, entry.output, left_out)
         # During a very long upload, the ladder may have been closed on this node, and the teams may have changed.
         live = await self._ladders.get(ladder.name)
@@ -246,3 +250,10 @@ class Uploading:
             yield
         finally:
             self._underway -= Counter([owner.id])
+
+
+def _telling_line(output: str) -> str:
+    """This function quotes the last line that names an error, or else the last of all."""
+    lines = output.strip().splitlines()
+    errors = [line for line in lines if re.search(r"(Error|Exception|panic)\b.*:", line[:200])]
+    return f"It printed: {(errors or lines)[-1]}" if lines else ""

@@ -150,7 +150,7 @@ class AccountStore:
         db, ids = self._db, list(owner_ids)
         if not ids:
             return {}
-        reads = db.redis.pipeline(transaction=True).hmget(db.keys.owners, ids).hmget(db.keys.people, ids)
+        reads = db.redis.pipeline(transaction=False).hmget(db.keys.owners, ids).hmget(db.keys.people, ids)
         return {
             owner_id: Account(codec.decode(Owner, owner), codec.decode(Person, person) if person else Person())
             for owner_id, owner, person in zip(ids, *await db.call(reads.execute()), strict=True)

@@ -127,6 +127,11 @@ class Database:
         self.replicas = online if await _follow_sentinels(self.redis, primary) else max(online, self.replicas)
         return info
 
+    async def read_together(self, *reads: tuple[str, str]) -> list[Any]:
+        """This method takes pairs of a command and its key. A hash comes as one list, of its fields and values."""
+        replies: list[Any] = await self.run("read_together", [key for _, key in reads], [name for name, _ in reads])
+        return replies
+
     async def run(
         self, script: str, keys: Sequence[str], args: Sequence[str | bytes | float], *, durable: bool = False
     ) -> Any:

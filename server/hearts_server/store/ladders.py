@@ -15,7 +15,7 @@ from hearts_server.core.model import HOUSE_OWNER, Bot, Ladder, Owner, Version, V
 from hearts_server.store import codec
 from hearts_server.store.accounts import AccountStore
 from hearts_server.store.database import Database
-from hearts_server.store.rosters import roster_from
+from hearts_server.store.rosters import roster_from, roster_reads, texts_by_field
 from hearts_server.store.uploads import Staged
 
 UPLOADS_KEPT = 100  # For each owner.
@@ -194,12 +194,16 @@ class LadderStore:
     async def directory(self, ladder: Ladder) -> Directory:
         db, at = self._db, self._db.keys.ladder(ladder.id)
         parent = db.keys.ladder(((ladder.finals and await self.named(ladder.parent_name)) or ladder).id)
-        reads = db.redis.pipeline(transaction=True).get(at.revision).hvals(at.bots).hvals(at.versions)
-        reads.hget(db.keys.ladders, folded(ladder.name)).hgetall(parent.senders)
-        reads.smembers(parent.enrolled).smembers(parent.left).hgetall(parent.teams)
-        revision, stored_bots, stored_versions, settings, stored_senders, *stored = await db.call(reads.execute())
+        revision, stored_bots, stored_versions, stored_senders, *stored = await db.read_together(
+            ("GET", at.revision),
+            ("HVALS", at.bots),
+            ("HVALS", at.versions),
+            ("HGETALL", parent.senders),
+            *roster_reads(parent),
+        )
+        settings = await self.named(ladder.name) or ladder
         bots, roster = [codec.decode(Bot, bot) for bot in stored_bots], roster_from(*stored)
-        senders = {entered.decode(): sender.decode() for entered, sender in stored_senders.items()}
+        senders = texts_by_field(stored_senders)
         ids = {*(bot.owner for bot in bots), *roster.teams, *roster.teams.values(), *senders.values()}
         accounts = await self._accounts.accounts(ids)
         # The house has no account. Nor has a team that has ended since the first read, which the revision will show.
@@ -212,7 +216,7 @@ class LadderStore:
             roster,
             {each: account.person for each, account in accounts.items()},
             senders,
-            members_only=settings is not None and _ladder_from(settings).members_only,
+            members_only=settings.members_only,
         )
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from hearts_server.core.model import Membership, Owner, Roster
 from hearts_server.store import codec
 from hearts_server.store.database import Database
+from hearts_server.store.keys import LadderKeys
 
 
 class Place(NamedTuple):
@@ -22,18 +23,16 @@ class RosterStore:
         self._db = db
 
     async def roster(self, ladder_id: str) -> Roster:
-        db, at = self._db, self._db.keys.ladder(ladder_id)
-        reads = db.redis.pipeline(transaction=True).smembers(at.enrolled).smembers(at.left).hgetall(at.teams)
-        return roster_from(*await db.call(reads.execute()))
+        return roster_from(*await self._db.read_together(*roster_reads(self._db.keys.ladder(ladder_id))))
 
     async def membership(self, ladder_id: str, person: Owner) -> Membership:
         db, at = self._db, self._db.keys.ladder(ladder_id)
         while True:
-            reads = db.redis.pipeline(transaction=True).hget(at.teams, person.id).sismember(at.enrolled, person.id)
+            reads = db.redis.pipeline(transaction=False).hget(at.teams, person.id).sismember(at.enrolled, person.id)
             team_id, is_enrolled = await db.call(reads.execute())
             if team_id is None:
                 return Membership(person, person, (person.id,), bool(is_enrolled))
-            reads = db.redis.pipeline(transaction=True).hget(db.keys.owners, team_id)
+            reads = db.redis.pipeline(transaction=False).hget(db.keys.owners, team_id)
             team, members = await db.call(reads.smembers(at.members_of(team_id.decode())).execute())
             if person.id.encode() in members:  # Otherwise the teams have changed between the two reads.
                 owner = codec.decode(Owner, team) if team else person  # A deleted ladder loses its teams first.
@@ -48,6 +47,13 @@ class RosterStore:
         return frozenset(map(bytes.decode, found))
 
 
-def roster_from(enrolled: set[bytes], left: set[bytes], teams: dict[bytes, bytes]) -> Roster:
-    members = {person.decode(): team.decode() for person, team in teams.items()}
-    return Roster(set(map(bytes.decode, enrolled)), set(map(bytes.decode, left)), members)
+def roster_reads(at: LadderKeys) -> list[tuple[str, str]]:
+    return [("SMEMBERS", at.enrolled), ("SMEMBERS", at.left), ("HGETALL", at.teams)]
+
+
+def roster_from(enrolled: list[bytes], left: list[bytes], teams: list[bytes]) -> Roster:
+    return Roster(set(map(bytes.decode, enrolled)), set(map(bytes.decode, left)), texts_by_field(teams))
+
+
+def texts_by_field(flat: list[bytes]) -> dict[str, str]:
+    return dict(zip(map(bytes.decode, flat[::2]), map(bytes.decode, flat[1::2]), strict=True))

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from hearts_arena.v1 import bots_pb2 as pb
+from hearts_server.hosting.advice import broken_rule
 from hearts_server.hosting.limits import HostingOptions
 from hearts_server.hosting.output import Output
 from tests.support.commands import ROOT, hearts, hearts_json, refusal, write_bot
@@ -208,3 +209,9 @@ def test_an_excerpt_of_little_output_is_all_of_it():
         output.begin_turn()
         output.add(line)
     assert output.excerpt() == "a\n" + "b\n" * 1000 + "c"
+
+
+@pytest.mark.parametrize("error", ["ModuleNotFoundError: No module named 'x'", "FileNotFoundError: 'problemfile'"])
+def test_the_letters_of_an_errno_inside_another_word_name_no_rule(error):
+    assert broken_rule(error, HostingOptions()) == ""
+    assert "no network" in broken_rule("Error: getaddrinfo ENOTFOUND example.org", HostingOptions())

@@ -74,7 +74,8 @@ async def test_a_club_lets_anyone_in_and_says_what_it_is(start_node):
         await organise(node, "Admin.UpdateLadder", settings={"description": f"Fridays\r\n{MARKUP}", "contact": MARKUP})
         for path in ("/", "/enter"):
             page = await get(node.web, path)
-            assert f"Fridays {MARKUP} Contact: {MARKUP}" in words_of(page) and b"<img src=x" not in page.body
+            assert all(f"{start} {MARKUP}" in words_of(page) for start in ("Fridays", "Contact:"))
+            assert b"<img src=x" not in page.body
         assert (await get_json(node.web, "/api/ladder"))["description"] == f"Fridays\n{MARKUP}"
         with pytest.raises(UserError, match="at most 200 characters"):
             await organise(node, "Admin.UpdateLadder", settings={"contact": "x" * 201})

@@ -1,13 +1,11 @@
 """These tests cover public names: those that pass for others, those that give away an id, and those of the banned."""
 
-import json
-
 import pytest
 
 from hearts_arena.errors import UserError
 from hearts_server.core.model import Owner, Person
 from hearts_server.store.accounts import OwnerChange
-from tests.support.courses import CLASS, course, load, rows_of
+from tests.support.courses import CLASS, course, load, rows_of, shows
 from tests.support.organiser import ask, enrol, organise
 from tests.support.seeding import get
 
@@ -17,7 +15,7 @@ CYRILLIC_ADA = "\u0430da"
 async def in_public(node, game_id, bot_id):
     paths = ("/", "/api/standings", "/api/games", f"/bots/{bot_id}", f"/api/bots/{bot_id}")
     paths += (f"/games/{game_id}", f"/api/games/{game_id}", f"/api/games/{game_id}/record")
-    pages = [await get(node.web, f"{path}?ladder=cs1&fresh={id(object())}{game_id}") for path in paths]
+    pages = [await get(node.web, f"{path}?ladder=cs1") for path in paths]
     assert {page.status for page in pages} == {200}
     games = await ask(node, "Ladder.ListGames", ladder="cs1", include_records=True)
     return "".join(page.body.decode() for page in pages) + str(games)
@@ -51,7 +49,7 @@ async def test_a_name_may_be_in_any_script_and_pass_for_no_other(start_node):
             "Lan",
             "household",
             "🂡",
-            "نامه\u200cای",
+            "\u0645\u06cc\u200c\u0631\u0648\u0645",
         ):
             assert (await ask(node, "Ladder.Join", owner=name)).owner == name
 
@@ -62,7 +60,8 @@ async def test_ones_own_id_is_never_public_and_anothers_tells_nothing(start_node
         bo = await bots.connect(node.grpc, "hw_00102", token=tokens["Bo"], ladder="cs1", version="bo@x.edu")
         game = await bo.nth("rated")
         (own,) = (await ask(node, "Bot.ListVersions", tokens["Bo"], name={"ladder": "cs1"})).versions
-        assert (own.bot, await rows_of(node)) == ("hw_00102", [("Bo Diddley", own.public_name)])
+        assert own.bot == "hw_00102"
+        await shows(node, [("Bo Diddley", own.public_name)])
         shown = await in_public(node, game.game_id, own.bot_id) + str(bo.all("game_over"))
         assert own.public_name in shown and "hw_00102" not in shown and "bo@x.edu" not in shown
 
@@ -84,7 +83,7 @@ async def test_a_banned_owners_names_give_way_to_neutral_ones(start_node, bots):
         banned = (await organise(node, "Contest.BanOwner", owner="rude alias")).account
         shown = await in_public(node, game.game_id, own.bot_id)
         await organise(node, "Ladder.SetAlias", owner="00102")
-        shown += json.dumps(str(await ask(node, "Ladder.ListGames", ladder="cs1")))
+        shown += str(await ask(node, "Ladder.ListGames", ladder="cs1"))
         assert f"player-{banned.owner_id[:6]}" in shown and "Rude" not in shown and "Diddley" not in shown
         await organise(node, "Contest.BanOwner", owner="00102", undo=True)
         assert await rows_of(node) == [("Bo Diddley", "Rude bot")]

@@ -4,7 +4,7 @@ from hearts_arena.v1 import course_pb2 as pb
 from hearts_server.system.starters import Language, starter_files
 from tests.support.courses import course, progress
 from tests.support.organiser import organise
-from tests.support.uploads import Author, bot_code, needs_sandbox, refused, zip_of
+from tests.support.uploads import TAKES_PARAMS, Author, bot_code, needs_sandbox, refused, zip_of
 from tests.support.waiting import eventually
 
 NAMES = ["Idle", "Broken", "Faulty", "Author", "Copier", "Starter", "Windows"]
@@ -22,7 +22,7 @@ async def test_each_person_is_where_they_are(start_node):
         _, broken, faulty, author, copier, starter, windows = (
             Author(node.grpc, t, ladder="cs1") for t in tokens.values()
         )
-        code, first = bot_code(play="return max(view.legal)"), starter_files(Language.PYTHON)["bot.py"]
+        code, first = bot_code(members=TAKES_PARAMS), starter_files(Language.PYTHON)["bot.py"]
         assert (await broken.submit(top="import no_such_library")).refusal
         await faulty.enter(top="import itertools; plays = itertools.count()", play=FAULTY)
         await author.send(zip_of({"bot.py": code}))
@@ -64,9 +64,9 @@ async def test_grades_say_whose_work_came_after_the_finals(start_node, bots):
 
     async with start_node() as node:
         ada, bo, cy = (await course(node)).values()
-        first = [await bots.connect(node.grpc, token=token, ladder="cs1") for token in (ada, bo)]
+        for token in (ada, bo):
+            await bots.connect(node.grpc, token=token, ladder="cs1")
         assert await notes_after_finals() == ["", "", ""]
-        await first[1].drop()
         for token in (bo, cy):
             await bots.connect(node.grpc, token=token, ladder="cs1", version="2")
         unchanged, *late = await notes()

@@ -14,7 +14,7 @@ from hearts_server.store.store import open_store
 from tests.support.courses import CLASS, course, everything, load, progress, rows_of, shows
 from tests.support.organiser import ask, organise
 from tests.support.seeding import Seeder
-from tests.support.uploads import Author, needs_sandbox
+from tests.support.uploads import TAKES_PARAMS, Author, needs_sandbox
 from tests.support.waiting import eventually
 
 
@@ -37,7 +37,7 @@ async def test_dropping_frees_a_persons_uploads_and_leaves_a_teams(store, start_
         tokens = await course(node, teams=["Owls", "Owls", ""])
         ada, bo, cy = (Author(node.grpc, token, ladder="cs1") for token in tokens.values())
         await ada.enter(top="# the team's code")
-        await cy.enter(top="print('what cy wrote')")
+        await cy.enter(pass_cards="print('what cy wrote'); return view.hand[:3]")
         await cy.logged("what cy wrote")
         await organise(node, "Contest.SetDeadline", ladder="cs1", deadline={"at": 2**31})
         await organise(node, "Contest.SetDeadline", ladder="cs1", owner="00103", deadline={"at": 2**32})
@@ -57,12 +57,13 @@ async def test_dropping_frees_a_persons_uploads_and_leaves_a_teams(store, start_
         await organise(node, "Course.DropOwner", ladder="cs1", owner="00102")
         assert not await keys_with(store, "^archive") and not await progress(node)
         await load(node, "cs1", CLASS[2:])
-        assert (await cy.enter(top="print('what cy wrote')")).number == 1
+        assert (await cy.enter(pass_cards="print('what cy wrote'); return view.hand[:3]")).number == 1
         await cy.logged("what cy wrote")
         assert (await bo.versions())[0].dropped
 
 
 @needs_sandbox
+@pytest.mark.slow
 async def test_erasing_leaves_no_trace_and_the_ratings_sound(store, start_node, bots):
     async def elos():
         found = (await organise(node, "Ladder.GetStandings", ladder="cs1-finals")).standings
@@ -73,7 +74,7 @@ async def test_erasing_leaves_no_trace_and_the_ratings_sound(store, start_node, 
         await course(node, "cs2", [("Zelda Quux", "77123"), CLASS[1]], teams=["Quux and Bo"] * 2)
         zelda, bo = (Author(node.grpc, tokens[name], ladder="cs1") for name in ("Zelda", "Bo"))
         await ask(node, "Ladder.SetAlias", zelda.token, alias="Xanadu")
-        await zelda.enter("zeldas", params={"zelda": "1"}, top="print('zelda says')")
+        await zelda.enter("zeldas", params={"zelda": "1"}, top="print('zelda says')", members=TAKES_PARAMS)
         await zelda.logged("zelda says", "zeldas")
         assert (await zelda.submit("zelda2", top="import zelda")).refusal
         await bo.enter()
@@ -100,6 +101,7 @@ async def test_erasing_leaves_no_trace_and_the_ratings_sound(store, start_node, 
 
 
 @needs_sandbox
+@pytest.mark.slow
 async def test_deleting_a_busy_ladder_leaves_nothing_on_any_node_and_frees_its_name(store, start_node, bots):
     async with start_node() as node, start_node(advertise=node.grpc) as other:
         tokens = await course(node, teams=["Owls", "Owls", ""])
@@ -132,9 +134,10 @@ async def test_deleting_a_busy_ladder_leaves_nothing_on_any_node_and_frees_its_n
         assert not await keys_with(store, "^archive")
 
 
+@pytest.mark.slow
 async def test_a_removal_that_was_cut_short_is_finished_by_the_next_node(store, start_node, redis_url, prefix):
     async with start_node() as node:
-        await course(node, members_only=False)
+        await course(node, members_only=False, records_kept=1000)
         await course(node, "cs2", members_only=False)
     gone, kept = [Seeder(store, await store.ladders.named(name)) for name in ("cs1", "cs2")]
     await gone.finish(await gone.table("abcd"), 600)
@@ -162,7 +165,7 @@ async def test_removals_work_on_a_full_redis_and_reach_its_files(start_node, tmp
     (folder := tmp_path / "redis").mkdir()
     with private_redis(folder) as url:
         async with start_node(redis=url) as node:
-            await course(node, members_only=False)
+            await course(node, members_only=False, records_kept=10_000)
             seeder, redis = Seeder(node.store, await node.store.ladders.named("cs1")), node.store._db.redis
             await seeder.finish(await seeder.table(), 5000)
             full = (await redis.info("memory"))["used_memory"]

@@ -83,9 +83,7 @@ async def test_a_team_is_of_one_ladder_and_outlasts_a_ban(start_node, bots):
         assert "banned" in (await ada.ended())[1]
         await shows(node, [("Owls", "raw")])
         grades = (await organise(node, "Contest.ListGrades", ladder="cs1")).grades
-        assert [each.status for each in grades[:2]] == [pb.GRADE_STATUS_BANNED, grades[1].status] and grades[
-            1
-        ].standing.games
+        assert grades[0].status == pb.GRADE_STATUS_BANNED and grades[1].standing.games
         await organise(node, "Contest.BanOwner", owner="00102")
         await shows(node, [])
         with pytest.raises(UserError, match="would pass for the house"):

@@ -14,5 +14,8 @@ for _, node in ipairs(redis.call('ZRANGEBYSCORE', leases, now_ms() + 1, '+inf'))
     table.insert(strict, address ~= '' and address or node)
   end
 end
-if #strict == 0 then redis.call('SET', format, extended_format) end
+if #strict == 0 then
+  redis.call('DEL', format) -- With this as its first write, a full Redis runs it, as deleting a ladder needs.
+  redis.call('SET', format, extended_format)
+end
 return strict
