@@ -1,18 +1,22 @@
 """This benchmark times `progress`, `grades` and `export` for each person, with 200 on the server and with 2,000.
 
-Everyone has an upload of their own, and 10 games. The commands run as a teacher runs them, and the time that a command
-takes to start and to ask nothing is taken off, since it would flatter the larger class.
+Everyone has an upload of their own, and 10 games. The time that Python takes to start is left out, since it would
+flatter the larger class.
 """
 
 import asyncio
 import json
+import os
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 from types import SimpleNamespace
 
 from hearts_arena.records import SeatRecord
+from hearts_server.cli import admin
 from hearts_server.core.model import Person, VersionKind
 from hearts_server.hosting.limits import HostingOptions
 from hearts_server.node.node import NodeOptions, running_node
@@ -20,12 +24,11 @@ from hearts_server.services import Caller
 from hearts_server.services.ladders import SettingsChange
 from hearts_server.services.matching import Row
 from hearts_server.services.rosters import Loading
-from tests.support.commands import hearts
 from tests.support.seeding import Seeder
 from tests.support.uploads import zip_of
 
 SERVERS = {"200": [200], "2,000 in one class": [2000], "2,000 in ten classes": [200] * 10}
-GAMES_EACH, TIMINGS = 10, 5
+GAMES_EACH, TIMING_SECONDS = 10, 5
 
 
 async def fill(node, organiser, name, first, size, folder):
@@ -48,11 +51,15 @@ async def fill(node, organiser, name, first, size, folder):
 
 
 def quickest(folder, *arguments):
+    """This function runs a command again and again in a process of its own, and returns its least time."""
+    with Path(os.devnull).open("w") as nowhere:
+        for descriptor in (1, 2):
+            os.dup2(nowhere.fileno(), descriptor)
     times = []
-    for _ in range(TIMINGS):
+    while sum(times) < TIMING_SECONDS or len(times) < 2:
         (folder / "out.zip").unlink(missing_ok=True)
         began = time.perf_counter()
-        hearts("admin", *arguments, "--data", folder / "data", "--json")
+        admin.app([*map(str, arguments), "--data", str(folder / "data"), "--json"], standalone_mode=False)
         times.append(time.perf_counter() - began)
     return min(times)
 
@@ -63,10 +70,13 @@ async def measure(classes, folder):
         organiser = Caller((folder / "data/admin-token").read_text().strip())
         for number, size in enumerate(classes):
             await fill(node, organiser, f"class{number}", number * size, size, folder)
-        start, costs = await asyncio.to_thread(quickest, folder, "joining"), {}
-        for command, *rest in (["progress"], ["grades"], ["export", folder / "out.zip"]):
-            seconds = await asyncio.to_thread(quickest, folder, command, *rest, "--ladder", "class0")
-            costs[command] = 1000 * (seconds - start) / classes[0]
+        costs = {}
+        with ProcessPoolExecutor(1, get_context("spawn")) as client:
+            for command, *rest in (["progress"], ["grades"], ["export", folder / "out.zip"]):
+                seconds = await asyncio.wrap_future(
+                    client.submit(quickest, folder, command, *rest, "--ladder", "class0")
+                )
+                costs[command] = 1000 * seconds / classes[0]
         return costs
 
 

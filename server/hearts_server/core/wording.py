@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from hearts_arena.records import GameRecord, bots_in
 from hearts_arena.rules.variants import SWITCHES
-from hearts_arena.text import printable
+from hearts_arena.text import count, printable
 
 
 def rules_in_words(chosen: Mapping[str, object]) -> str:
@@ -54,7 +54,7 @@ def people_in_words(number: int) -> str:
 
 def size_in_words(size: int) -> str:
     unit, name = next(((1 << n, name) for n, name in ((30, "GiB"), (20, "MiB")) if size >= 1 << n), (1 << 10, "KiB"))
-    return f"{size / unit:.4g} {name}"
+    return f"{round(size / unit, 1):,g} {name}" if size >= 1 << 10 else count(size, "byte")
 
 
 def pass_direction(offset: int, players: int) -> str:

@@ -16,6 +16,7 @@ from hearts_server.referee.session import Admission
 from hearts_server.store.logs import ENTRIES_KEPT, LogStore, refusals_of
 
 MAX_ENTRY = 4000
+FORFEIT, BENCHED = "Forfeit: ", "Benched: "  # These start the entries that follow from other faults.
 _FLUSH_SECONDS = 0.5
 
 

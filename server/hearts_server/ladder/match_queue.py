@@ -16,7 +16,7 @@ from hearts_server.core.matchmaking import Matchmaker
 from hearts_server.core.model import ANCHOR, VISITOR, Ladder
 from hearts_server.core.pace import Pace
 from hearts_server.ladder.admission import reason_to_leave
-from hearts_server.ladder.bot_logs import BotLogs
+from hearts_server.ladder.bot_logs import BENCHED, BotLogs
 from hearts_server.ladder.house import HouseBots
 from hearts_server.ladder.rated_games import RatedGames
 from hearts_server.ladder.scoreboard import Scoreboard
@@ -212,7 +212,7 @@ class MatchQueue:
             for player, seconds in zip(players, settlement.benched_for, strict=True):
                 if isinstance(player, Session) and seconds and player.identity.version_id not in self._benched:
                     self.bench(player.identity.version_id, seconds)
-                    self._logs.of(player.admission).add_fault("", f"Benched: {_bench_text(seconds)}.")
+                    self._logs.of(player.admission).add_fault("", f"{BENCHED}{_bench_text(seconds)}.")
 
         has_started = await self._games.start(
             ladder,

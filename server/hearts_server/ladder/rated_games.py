@@ -16,7 +16,7 @@ from hearts_arena.table.table import Player, Table
 from hearts_arena.v1 import referee_pb2 as pb
 from hearts_server.core.errors import Unavailable
 from hearts_server.core.model import Ladder, new_game_id
-from hearts_server.ladder.bot_logs import BotLogs
+from hearts_server.ladder.bot_logs import FORFEIT, BotLogs
 from hearts_server.ladder.lease import LEASE_LOST
 from hearts_server.rating.results import SeatResult
 from hearts_server.referee.referee import Referee, sessions_at
@@ -178,7 +178,7 @@ class RatedGames:
             if any(seat.forfeited for seat in table.seats):
                 sessions = sessions_at(table)
                 for forfeit in (each for each in table.record().forfeits if each.seat in sessions):
-                    self._logs.of(sessions[forfeit.seat].admission).add_fault(game_id, f"Forfeit: {forfeit.detail}.")
+                    self._logs.of(sessions[forfeit.seat].admission).add_fault(game_id, f"{FORFEIT}{forfeit.detail}.")
             self._settler.settle(ladder, table, on_rated)
             on_end(table)
 

@@ -12,6 +12,7 @@ from hearts_server.core.model import Account, Bot, Ladder, LogEntry, RefusedUplo
 from hearts_server.core.names import is_digest
 from hearts_server.finals.progress import hosts_among
 from hearts_server.hosting.fingerprints import STARTER, starter_label
+from hearts_server.ladder.bot_logs import BENCHED, FORFEIT
 from hearts_server.ladder.ladders import Ladders, LiveLadder
 from hearts_server.rating.tally import Totals
 from hearts_server.services import Caller
@@ -22,6 +23,7 @@ from hearts_server.store.store import Store
 GAMES_PER_FAULT = 20  # A bot that faults or forfeits at least this often is said to be faulting.
 MOST_NAMED = 10  # This many of the entries with the same files are named.
 _LONGEST_REASON = 500
+_FAULTS_READ = 20
 
 
 class Stage(StrEnum):
@@ -88,7 +90,7 @@ class Progress:
         people = await participants(self._store.accounts, directory, frozenset(refusals))
         fingerprints = await self._store.version_details.fingerprints(settings.id)
         doubtful = [bot.id for bot in directory.listed if _may_be_faulting(ladder.scoreboard.totals_of(bot.active))]
-        faults = await self._store.logs.latest_faults(doubtful)
+        faults = await self._store.logs.latest_faults(doubtful, _FAULTS_READ)
         can_host = settings.takes_uploads and bool(hosts_among(self._cluster.reports))
         survey = _Survey(ladder, directory, people, refusals, faults, fingerprints, can_host)
         return LadderProgress(settings, list(map(survey.row, people)))
@@ -101,7 +103,7 @@ class _Survey:
         directory: Directory,
         people: list[Participant],
         refusals: Mapping[str, RefusedUpload],
-        faults: Mapping[str, LogEntry],
+        faults: Mapping[str, list[LogEntry]],
         fingerprints: Mapping[str, str],
         can_host: bool,
     ) -> None:
@@ -143,9 +145,10 @@ class _Survey:
             is_disqualified = any(bot.disqualified for bot in bots)
             return Stage.DISQUALIFIED if is_disqualified else Stage.RETIRED if bots else Stage.NOT_STARTED, ""
         for bot in active:
-            fault, totals = self._faults.get(bot.id), self._board.totals_of(bot.active)
-            if fault and fault.version == bot.active:
-                return Stage.FAULTING, f"{bot.name}: {_gist(fault.text)}"
+            totals = self._board.totals_of(bot.active)
+            if faults := [each.text for each in self._faults.get(bot.id, ()) if each.version == bot.active]:
+                causes = [text for text in faults if not text.startswith((FORFEIT, BENCHED))]
+                return Stage.FAULTING, f"{bot.name}: {_gist((causes or faults)[-1])}"
             if totals.games and _may_be_faulting(totals):  # Its log may have expired.
                 return Stage.FAULTING, ""
         kinds = {self._directory.versions[bot.active].kind for bot in active}

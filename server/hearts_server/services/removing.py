@@ -4,6 +4,7 @@ Each call can first say what it would remove. A node finishes any removal that w
 """
 
 import asyncio
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ from hearts_server.system.lifetime import Background
 _NOTICE_SECONDS = 1.0  # By then every node has stopped writing for what was removed...
 _LAST_SWEEP_SECONDS = 30.0  # ...unless it was held up, which a second sweep makes good.
 _LOOK_SECONDS = 5.0
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -177,6 +179,9 @@ class Removing:
             await (removals.end(job) if is_last else removals.sweep_again(job, _LAST_SWEEP_SECONDS))
             await removals.rewrite_files()
         except (Unavailable, NotFound):
+            return False
+        except Exception:  # The job is stored, so if it stopped this node it would stop every one that started.
+            _log.exception("a removal failed, and will be tried again", extra={"job": str(job)})
             return False
         finally:
             del self._running[job]

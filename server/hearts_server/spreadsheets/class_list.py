@@ -143,7 +143,7 @@ def _why_left_out(row: Row, person: Listed, columns: Columns, has_titles: bool) 
     has_key = any(map(str.isalnum, person.student_id + person.email))
     if not has_titles:
         has_key = "@" in person.email or (any(map(str.isdigit, person.student_id)) and len(row.cells) > 1)
-    if not (has_key or (person.name and (has_titles or len(row.cells) > 1))):
+    if not (has_key or (any(map(str.isalnum, person.name)) and (has_titles or len(row.cells) > 1))):
         return "is no person"
     if "@" not in person.email and is_note(row, person.name, columns):
         return "is no person"

@@ -33,13 +33,13 @@ class LogStore:
                 args += [entry.microsecond, (await db.encode(entry, compact=True)).encode(errors="replace")]
         await db.run("add_logs", keys, args)
 
-    async def latest_faults(self, bot_ids: Sequence[str]) -> dict[str, LogEntry]:
-        """This method returns the newest fault of each of these bots that has any."""
+    async def latest_faults(self, bot_ids: Sequence[str], count: int) -> dict[str, list[LogEntry]]:
+        """This method returns the newest faults of each of these bots, oldest first."""
         db, reads = self._db, self._db.redis.pipeline(transaction=False)
         for bot_id in bot_ids:
-            reads.zrange(db.keys.log(bot_id, LogKind.FAULT), -1, -1)
+            reads.zrange(db.keys.log(bot_id, LogKind.FAULT), -count, -1)
         stored = zip(bot_ids, await db.call(reads.execute()), strict=True)
-        return {bot_id: codec.decode(LogEntry, entries[0]) for bot_id, entries in stored if entries}
+        return {bot_id: [codec.decode(LogEntry, each) for each in entries] for bot_id, entries in stored}
 
     async def read(self, bot_id: str) -> list[LogEntry]:
         """This method returns a bot's entries of every kind, newest first."""

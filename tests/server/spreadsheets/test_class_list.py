@@ -36,6 +36,7 @@ def remarks(*arguments, **reading):
         CLEAN + "\0" * 200,
         *(CLEAN.replace("\n", ending) for ending in ("\r\n", "\r", "\r\r\n", ",,\n,,,,\n")),
         *(CLEAN.replace(",", separator) for separator in (";", "\t", "|", " , ")),
+        f"```\n{CLEAN}```\n",
         "sep=;\n" + CLEAN.replace(",", ";"),
         "Names for CS101, spring\nExported:,2027-01-01\n\n" + CLEAN + "Total,2\n2 students\nSource: the registry\n",
         "".join(f",{line}\n" for line in CLEAN.splitlines()),
