@@ -73,6 +73,8 @@ def test_what_a_release_stored_opens_whole_and_play_goes_on(old_contest, left_be
     with serve(organiser, old_contest, "--no-uploads") as node:
         # A link holds the node's web port. `read_site` checks that the key of the old link still works.
         shown = read_everything(organiser, node, old_contest)
+        # The protocol has gained this file, and must have lost none.
+        shown["site"]["/api/server"]["json"]["protos"].remove("/proto/hearts_arena/v1/course.proto")
         assert_same_values(with_uploads_offline(left_behind.showed), shown, ignored={"link"})
         online = {row["bot"]: row["online"] for row in shown["commands"]["standings"]["standings"]}
         assert not any(online[bot] for bot in UPLOADS)

@@ -90,7 +90,7 @@ async def test_a_link_is_never_used_up_and_its_sessions_end_with_its_token(start
         assert "has been replaced" in words_of(await third.post("/login", invite=token))
         third = await Visitor.signed_in(node.web, new_link)
 
-        await node.accounts.revoke_token(organiser(tmp_path), "ada")
+        await node.contest.people.revoke_token(organiser(tmp_path), "ada")
         assert "You have been signed out" in await third.words("/me") and (await third.get("/")).status == 200
     assert token not in caplog.text and str(invite) not in caplog.text
 

@@ -18,7 +18,8 @@ local function family_of(ladders, id)
     if ladder.id == id then head = ladder end
   end
   for key, ladder in pairs(head and ladders or {}) do
-    if ladder == head or (type(ladder.finals) == 'table' and ladder.finals.of == head.name) then family[key] = ladder end
+    local are_its_finals = type(ladder.finals) == 'table' and ladder.finals.of == head.name
+    if ladder == head or are_its_finals then family[key] = ladder end
   end
   return head, family
 end

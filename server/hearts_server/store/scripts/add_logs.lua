@@ -1,5 +1,5 @@
--- Adds entries to logs, other than those that have just been closed, and keeps the newest of each. KEYS has each log and
--- then its mark of being closed. ARGV has, after two limits, each log's count of entries and then their scores and
+-- Adds entries to logs, other than those that have just been closed, and keeps the newest of each. KEYS has each log
+-- and then its mark of being closed. ARGV has, after two limits, each log's count of entries and then their scores and
 -- texts. An entry is a member of a set, so a repeat adds nothing.
 local kept, seconds, next_argument = tonumber(ARGV[1]), ARGV[2], 3
 

@@ -2,12 +2,12 @@
 -- upload. Past a limit (0 for none) it changes nothing. The same label again is the same version, so repeating it is
 -- safe. An active upload always has its archive. Where the ladder is frozen, only the active version is found.
 -- Nothing enters for a person who has been removed, or whose team or enrolment is not what the caller took it for.
-local bots, versions, labels, revision, conduct, owners_bots, hourly, uploads, owners_uploads, users, staged = unpack(KEYS)
+local bots, versions, labels, revision, conduct, owners_bots, hourly, uploads, owners_uploads = unpack(KEYS)
+local users, staged, removed, teams, enrolled, senders = unpack(KEYS, 10)
 local owner, name, folded_name, kind, label, new_bot_id, new_version_id, upload_json, archive_prefix = unpack(ARGV)
 local most_bots, most_versions = tonumber(ARGV[10]), tonumber(ARGV[11])
 local most_bytes, most_uploads = tonumber(ARGV[12]), tonumber(ARGV[13])
 local is_frozen = ARGV[14] == '1'
-local removed, teams, enrolled, senders = unpack(KEYS, 12)
 local ladder, person, sender, members_only, closed_log_prefix = unpack(ARGV, 15)
 local HOUR, now = 3600, math.floor(now_ms() / 1000)
 
