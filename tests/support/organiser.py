@@ -9,6 +9,7 @@ import grpc
 from hearts_arena.client.endpoint import Endpoint
 from tests.support.waiting import PATIENCE, eventually
 
+FINALS_PATIENCE = 150
 QUICK = {"target": 1, "allowance_seconds": 20, "bank_seconds": 20}
 
 
@@ -39,14 +40,14 @@ async def enrol(node, *people, **request):
     return list((await organise(node, "Contest.LoadRoster", rows=rows, **request)).enrolments)
 
 
-async def finals_when(node, condition):
+async def finals_when(node, condition, ladder="", patience=FINALS_PATIENCE):
     async def reached():
-        finals = (await organise(node, "Contest.GetFinals")).finals
+        finals = (await organise(node, "Contest.GetFinals", ladder=ladder)).finals
         await asyncio.sleep(0.05)
         return condition(finals) and finals
 
-    return await eventually(reached, patience=150)
+    return await eventually(reached, patience=patience)
 
 
-async def ended_finals(node):
-    return await finals_when(node, lambda finals: finals.played == finals.games)
+async def ended_finals(node, ladder="", patience=FINALS_PATIENCE):
+    return await finals_when(node, lambda finals: finals.played == finals.games, ladder, patience)

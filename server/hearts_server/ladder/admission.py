@@ -76,7 +76,7 @@ class EntryPermit:
     @classmethod
     async def now(cls, store: Store, ladder: Ladder, person: Owner, sender: str = "") -> Self:
         """This method reads the settings and the roster afresh, so that a change holds at once on every node."""
-        if (settings := await store.ladders.named(ladder.name)) is None or settings.id != ladder.id:
+        if (settings := await store.ladders.current(ladder)) is None:
             raise NotFound(LADDER_DELETED)
         return cls(store, settings, await store.rosters.membership(ladder.id, person), sender)
 

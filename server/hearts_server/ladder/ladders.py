@@ -126,6 +126,10 @@ class Ladders:
         """This method returns the ladder that finals come from. Any other ladder is its own parent."""
         return await self.get(ladder.settings.parent_name) if ladder.settings.finals else ladder
 
+    async def get_parent(self, name: str) -> LiveLadder:
+        """This method is `get`, but takes the name of finals for the ladder that they come from."""
+        return await self.parent_of(await self.get(name))
+
     async def read_all(self) -> None:
         """This method makes a change to owners or ladders show on this node at once."""
         for ladder in self.live:

@@ -175,8 +175,8 @@ class Scoreboard:
         self.ladder, self.directory, self.why_unplayable = ladder, directory, why_unplayable
 
     async def _stored_settings(self) -> Ladder | None:
-        """This method notices that the ladder has been deleted, even where a new one has taken its name."""
-        if (ladder := await self._store.ladders.named(self.ladder.name)) is not None and ladder.id == self.ladder.id:
+        """This method notices that the ladder has been deleted."""
+        if (ladder := await self._store.ladders.current(self.ladder)) is not None:
             return ladder
         self.is_deleted = True
         self.on_news()

@@ -16,7 +16,7 @@ from hearts_server.core.model import Deadline, Ladder
 from hearts_server.core.wording import moment_in
 
 _LAST_SECOND = 32_503_680_000  # The year 3000.
-LONGEST = {"description": 2000, "contact": 200}
+_LONGEST = {"description": 2000, "contact": 200}
 _MOST = {"bots_per_owner": 1000, "versions_per_hour": 1000, "full_speed_games": 10**12, "records_kept": 10**12}
 
 
@@ -47,7 +47,7 @@ class SettingsChange:
         """This is for the log of actions, which holds none of the free text, since that may name people."""
         given = {name: value for name, value in vars(self).items() if value != getattr(SettingsChange(), name)}
         values = given.pop("rules", {}) | given
-        return ", ".join(name if name in LONGEST else f"{name} {value}" for name, value in values.items())
+        return ", ".join(name if name in _LONGEST else f"{name} {value}" for name, value in values.items())
 
 
 def checked_ladder_name(text: str) -> str:
@@ -61,7 +61,7 @@ def with_settings(ladder: Ladder, change: SettingsChange) -> Ladder:
     for name, most in _MOST.items():
         if not 1 <= copied.get(name, 1) <= most:
             raise UserError(f"{name} must be at least 1 and at most {most:,}, not {copied[name]:,}")
-    copied |= {name: _checked_text(copied[name], name) for name in LONGEST if name in copied}
+    copied |= {name: _checked_text(copied[name], name) for name in _LONGEST if name in copied}
     changed = replace(ladder, terms=terms, link_key=_link_key(ladder, change), **copied)
     if change.house_bots is not None:
         changed = replace(changed, house=tuple(dict.fromkeys(map(_house_name, change.house_bots))))
@@ -112,8 +112,8 @@ def _link_key(ladder: Ladder, change: SettingsChange) -> str:
 
 
 def _checked_text(text: str, name: str) -> str:
-    if len(text := "\n".join(text.strip().splitlines())) > LONGEST[name]:
-        raise UserError(f"a ladder's {name} has at most {LONGEST[name]:,} characters, and this has {len(text):,}")
+    if len(text := "\n".join(text.strip().splitlines())) > _LONGEST[name]:
+        raise UserError(f"a ladder's {name} has at most {_LONGEST[name]:,} characters, and this has {len(text):,}")
     return text if name == "description" else " ".join(text.split())
 
 

@@ -42,9 +42,9 @@ class CourseService:
 
     async def ListActions(self, request: pb.ListActionsRequest, context: Context) -> pb.ListActionsResponse:
         size, before = min(request.page_size or DEFAULT_PAGE, MAX_PAGE), page_start(request.page_token)
-        found = await self._staffing.actions(caller_of(context), request.ladder, size + 1, before)
-        response = pb.ListActionsResponse(next_page_token=str(found[size - 1][0].microsecond) if found[size:] else "")
-        for action, account in found[:size]:
+        found = await self._staffing.actions(caller_of(context), request.ladder, size, before)
+        response = pb.ListActionsResponse(next_page_token=str(found.older or ""))
+        for action, account in found.actions:
             response.actions.add(
                 time=action.microsecond / 1e6,
                 by=action.by,
@@ -77,11 +77,8 @@ def _progress(row: PersonProgress) -> pb.OwnerProgress:
         extension=row.extension,
     )
     if (newest := row.newest) is not None:
-        message.bot, message.version_number, message.is_starter = (
-            newest.bot.name,
-            newest.version.number,
-            newest.is_starter,
-        )
+        message.bot, message.version_number = newest.bot.name, newest.version.number
+        message.is_starter = newest.is_starter
         message.games, message.faults = newest.totals.games, newest.totals.faults
         if newest.elo is not None:
             message.elo = round(newest.elo, 1)

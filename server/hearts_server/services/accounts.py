@@ -16,7 +16,7 @@ from hearts_server.core.rate_limit import RateLimit
 from hearts_server.ladder.ladders import Ladders
 from hearts_server.services import Caller
 from hearts_server.services.limits import AddressLimits
-from hearts_server.services.rights import ONE_LADDER_ONLY, Rights
+from hearts_server.services.rights import ONE_LADDER_ONLY, Rights, Staff
 from hearts_server.store.accounts import SESSION_SECONDS as SESSION_SECONDS
 from hearts_server.store.accounts import AccountStore, OwnerChange
 from hearts_server.store.store import Store
@@ -131,8 +131,8 @@ class Accounts:
         return await self._store.accounts.owner(holder.owner) if holder and holder.owner else None
 
     async def home_ladder(self, caller: Caller) -> str:
-        owner, holder = await self.own(caller), await self._rights.identify(caller)
-        return await self._rights.name_meant(holder, "") or await newest_roster(self._store, owner.id)
+        holder = await self._rights.identify_owner(caller)
+        return await self._rights.name_meant(holder, "") or await newest_roster(self._store, holder.owner)
 
     async def holder(self, caller: Caller) -> TokenHolder | None:
         return await self._rights.recognise(caller)
@@ -143,10 +143,10 @@ class Accounts:
 
     async def replace_token(self, caller: Caller) -> tuple[str, str]:
         """This method returns the caller's name, and a token that reaches what the old one did and takes its place."""
-        if caller.session:  # It does not know its token, so the store must find that by the owner.
-            await self._rights.require_owner(caller)
-        holder, token = await self._rights.identify(caller), new_token()
-        staff = None if holder.role is Role.OWNER else await self._rights.require_staff(caller)
+        # A session does not know its token, so the store must find that by the owner.
+        identify = self._rights.identify_owner if caller.session else self._rights.identify
+        holder, token = await identify(caller), new_token()
+        staff = None if holder.role is Role.OWNER else Staff(holder, self._store)
         if staff is not None:
             self._rights.count_change(staff)
         if not await self._store.accounts.replace_token(holder, None if caller.session else caller.token, token):
@@ -158,13 +158,14 @@ class Accounts:
 
     async def set_alias(self, caller: Caller, owner_name: str, text: str) -> Owner:
         """This method sets the name that the public sees. An empty `text` removes the alias."""
-        owner, staff = await self._rights.acting_for(caller, owner_name)
-        holder, alias = await self._rights.identify(caller), text.strip() and public_name(text, "an alias")
+        holder = await self._rights.identify(caller)
+        owner, staff = await self._rights.acting_for(holder, owner_name)
+        alias = text.strip() and public_name(text, "an alias")
         places = await self._store.rosters.places_of(owner.id) if holder.ladder else []
         if any(not holder.reaches(place.ladder_id) and (place.enrolled_at or place.has_bots) for place in places):
             raise Forbidden(f"an alias shows on all your ladders, but {ONE_LADDER_ONLY}")
         # Only one's own id is refused, since a refusal of another's would tell that it exists.
-        if gives_away(alias, [(await self._store.accounts.accounts([owner.id]))[owner.id].person]):
+        if gives_away(alias, [(await self._store.accounts.account(owner.id)).person]):
             raise UserError("an alias is public, so it cannot hold your student id or e-mail address: choose another")
 
         async def with_alias(now: Owner) -> Owner:

@@ -177,7 +177,7 @@ class Bots:
         _log.info("bot disqualified" if is_disqualified else "disqualification lifted", extra={"bot": bot.name})
         if has_changed := bot.disqualified != is_disqualified:
             await acting.did("disqualified a bot" if is_disqualified else "lifted a disqualification")
-        account = (await self._store.accounts.accounts([person.id]))[person.id]
+        account = await self._store.accounts.account(person.id)
         return Disqualification(BotName(parent, acting.owner.name, bot.name), account, has_changed)
 
     async def version_of(self, acting: Acting, name: str, number: int) -> OwnedVersion:

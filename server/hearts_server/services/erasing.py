@@ -32,7 +32,7 @@ async def leave(store: Store, ladder: Ladder, person: Owner) -> None:
 
 async def erase(store: Store, person_id: str) -> None:
     """This function keeps the person's name and ids until its last step, since it needs them to find their traces."""
-    account = (await store.accounts.accounts([person_id]))[person_id]
+    account = await store.accounts.account(person_id)
     places, ladders = {place.ladder_id for place in await store.rosters.places_of(person_id)}, await store.ladders.all()
     for parent in ladders:
         if parent.id not in places:

@@ -98,7 +98,7 @@ class Grades:
     async def late_work(self, caller: Caller, name: str) -> list[Account]:
         """This method returns the people and teams whose newest work came after the finals that give the grades."""
         await self._rights.require_organiser(caller)
-        parent = (await self._ladders.parent_of(await self._ladders.get(name))).scoreboard
+        parent = (await self._ladders.get_parent(name)).scoreboard
         every = await all_finals(self._store.ladders, self._ladders, parent.ladder.name)
         graded = next((board for board, progress in every if progress.state is State.ENDED), parent)
         return sorted((await self._store.accounts.accounts(_late_owners(parent, graded))).values(), key=by_name)

@@ -80,9 +80,8 @@ class LadderAdmin:
     async def set_deadline(self, caller: Caller, name: str, owner: str, change: DeadlineChange) -> Deadlines:
         """This method changes the ladder's deadline, or the extension of an `owner`. It returns all of them."""
         is_change = change.remove or change.at is not None
-        staff = await (self._rights.require_organiser if is_change and not owner else self._rights.require_staff)(
-            caller
-        )
+        require = self._rights.require_organiser if is_change and not owner else self._rights.require_staff
+        staff = await require(caller)
         board = (await self._rights.ladder_for(staff.holder, name)).scoreboard
         found = owner and await find_person_or_team(self._store, owner, board.ladder, only_there=staff.is_assistant)
         if change.remove and change.at is not None:

@@ -32,8 +32,9 @@ async def participants(
         if not (roster.enrolled or roster.left):
             ids |= (await store.people()).keys()
     accounts = [each for each in (await store.accounts(ids)).values() if not (each.owner.is_team or each.owner.erased)]
-    return [
-        Participant(account, owner_id, directory.owners[owner_id].name if owner_id != account.owner.id else "")
-        for account in sorted(accounts, key=by_name)
-        if (owner_id := roster.owner_for(account.owner.id))
-    ]
+
+    def participant(account: Account) -> Participant:
+        owner_id = roster.owner_for(account.owner.id)
+        return Participant(account, owner_id, directory.owners[owner_id].name if owner_id != account.owner.id else "")
+
+    return list(map(participant, sorted(accounts, key=by_name)))

@@ -35,8 +35,9 @@ class Playing:
         if self._ladders.is_stopping:
             raise Unavailable("this node is shutting down")
         # The bot is looked up under the token's owner, so there is no way to name another's.
-        person = await self._rights.require_owner(Caller(token))
-        ladder = (await self._rights.acting_on(Caller(token), hello.ladder, "")).ladder
+        holder = await self._rights.identify_owner(Caller(token))
+        person = await self._store.accounts.owner(holder.owner)
+        ladder = await self._rights.ladder_for(holder, hello.ladder)
         settings, name = ladder.settings, checked_bot_name(hello.bot)
         permit = await EntryPermit.now(self._store, settings, person)
         entry = await permit.enter(name, VersionKind.REMOTE, hello.version)

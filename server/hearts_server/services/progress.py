@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import islice
 
 from hearts_server.cluster.membership import Cluster
 from hearts_server.core.directory import Directory
@@ -115,10 +114,10 @@ class _Survey:
         self._can_host = can_host
         self._connected = ladder.queue.versions_anywhere
         self._titles = {each.owner_id: each.team or each.account.title for each in people}
-        self._holders: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        self._holders: defaultdict[str, list[str]] = defaultdict(list)
         for owner_id in self._titles:
             for mark in self._marks_of(owner_id):
-                self._holders[mark][owner_id] = None
+                self._holders[mark].append(owner_id)
 
     def row(self, participant: Participant) -> PersonProgress:
         account, owner_id, deadline = participant.account, participant.owner_id, self._board.ladder.deadline
@@ -175,7 +174,7 @@ class _Survey:
         return labels | {self._fingerprints[version.id] for version in own if version.id in self._fingerprints}
 
     def _same_files_as(self, owner_id: str) -> list[str]:
-        others = {other for mark in self._marks_of(owner_id) for other in islice(self._holders[mark], MOST_NAMED + 1)}
+        others = {other for mark in self._marks_of(owner_id) for other in self._holders[mark][: MOST_NAMED + 1]}
         return sorted(self._titles[other] for other in others - {owner_id})[:MOST_NAMED]
 
 

@@ -56,7 +56,7 @@ class Removing:
 
     async def drop(self, caller: Caller, ladder_name: str, owner_name: str, *, plan_only: bool) -> Removal:
         staff = await self._rights.require_organiser(caller)
-        ladder = (await self._ladders.parent_of(await self._ladders.get(ladder_name))).settings
+        ladder = (await self._ladders.get_parent(ladder_name)).settings
         account = await find_person(self._store, owner_name, ladder)
         if ladder.id not in (place.ladder_id for place in await self._store.rosters.places_of(account.owner.id)):
             raise NotFound(f"{account.title} is not on the ladder {ladder.name}")
@@ -124,13 +124,10 @@ class Removing:
         membership = await self._store.rosters.membership(ladder.id, person)
         if len(membership.members) > 1:
             return [f"Their team on {ladder.name}, {membership.owner.name}, keeps its bots and their code."]
-        sizes, kept = (
-            await self._store.uploads.sizes(ladder.id),
-            await self._store.uploads.kept(ladder.id, membership.owner.id),
-        )
-        removal.bots += sum(
-            not bot.retired for bot in await self._store.ladders.bots_of(ladder.id, membership.owner.id)
-        )
+        sizes = await self._store.uploads.sizes(ladder.id)
+        kept = await self._store.uploads.kept(ladder.id, membership.owner.id)
+        bots = await self._store.ladders.bots_of(ladder.id, membership.owner.id)
+        removal.bots += sum(not bot.retired for bot in bots)
         removal.uploads += len(kept)
         removal.upload_bytes += sum(sizes.get(version, 0) for version in kept)
         return []

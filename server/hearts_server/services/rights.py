@@ -149,11 +149,14 @@ class Rights:
             raise Forbidden(_NOT_FOR_ASSISTANTS)
         return staff
 
-    async def require_owner(self, caller: Caller) -> Owner:
+    async def identify_owner(self, caller: Caller) -> TokenHolder:
         holder = await self.identify(caller)
         if holder.role is not Role.OWNER:
             raise Forbidden(f"the {holder.role}'s token owns no bots: get an owner's with `hearts join NAME`")
-        return await self._store.accounts.owner(holder.owner)
+        return holder
+
+    async def require_owner(self, caller: Caller) -> Owner:
+        return await self._store.accounts.owner((await self.identify_owner(caller)).owner)
 
     async def name_meant(self, holder: TokenHolder | None, name: str) -> str:
         """This method takes an empty name for the token's own ladder, if the token reaches only one."""
@@ -173,20 +176,20 @@ class Rights:
 
     def count_change(self, staff: Staff) -> None:
         """A service calls this method before each change that an assistant may make."""
+        if not staff.is_assistant:
+            return
         now, most = time.monotonic(), ASSISTANTS_CHANGES_PER_HOUR
-        if staff.is_assistant and not self._changes.setdefault(staff.holder, RateLimit(most, most / 3600, now)).spend(
-            now
-        ):
+        if not self._changes.setdefault(staff.holder, RateLimit(most, most / 3600, now)).spend(now):
             raise OverLimit(f"an assistant may make {most:,} changes an hour: try again later")
 
-    async def acting_for(self, caller: Caller, name: str) -> tuple[Owner, Staff | None]:
-        """This method returns the caller's own account or, for the organiser, the one that `name` means."""
-        holder = await self.identify(caller)
+    async def acting_for(self, holder: TokenHolder, name: str) -> tuple[Owner, Staff | None]:
+        """This method returns the holder's own account or, for the organiser, the one that `name` means."""
         if holder.role is Role.OWNER:
             owner = await self._store.accounts.owner(holder.owner)
             _require_own(name, owner)
             return owner, None
-        staff = await self.require_organiser(caller)
+        if (staff := Staff(holder, self._store)).is_assistant:
+            raise Forbidden(_NOT_FOR_ASSISTANTS)
         return (await find_person(self._store, _whose(staff, name))).owner, staff
 
     async def acting_on(self, caller: Caller, ladder_name: str, name: str, *, only_reads: bool = False) -> Acting:

@@ -22,6 +22,14 @@ class Assistants:
     token: str = ""
 
 
+@dataclass(frozen=True)
+class ActionList:
+    """This is part of the log, with whom each action concerns. `older` asks for the next part, and is 0 at the end."""
+
+    actions: list[tuple[Action, Account | None]]
+    older: int
+
+
 class Staffing:
     """This service is for the organiser alone."""
 
@@ -55,20 +63,19 @@ class Staffing:
         await staff.did(f"removed the assistant {name}", ladder.name)
         return await self._listed(ladder)
 
-    async def actions(
-        self, caller: Caller, ladder_name: str, count: int, before: int = 0
-    ) -> list[tuple[Action, Account | None]]:
-        """This method returns the newest actions before a microsecond, each with the account that it concerns.
+    async def actions(self, caller: Caller, ladder_name: str, count: int, before: int = 0) -> ActionList:
+        """This method returns the newest actions before a microsecond.
 
         With no name it covers every ladder, and the name may be that of a deleted one.
         """
         await self._rights.require_organiser(caller)
-        actions = await self._store.staff.actions(count, before, ladder_name[:256])
+        found = await self._store.staff.actions(count + 1, before, ladder_name[:256])
+        actions, older = found[:count], found[count - 1].microsecond if found[count:] else 0
         accounts = await self._store.accounts.accounts({action.owner for action in actions})
-        return [(action, accounts.get(action.owner)) for action in actions]
+        return ActionList([(action, accounts.get(action.owner)) for action in actions], older)
 
     async def _parent(self, name: str) -> Ladder:
-        return (await self._ladders.parent_of(await self._ladders.get(name))).settings
+        return (await self._ladders.get_parent(name)).settings
 
     async def _listed(self, ladder: Ladder, token: str = "") -> Assistants:
         return Assistants(ladder.name, await self._store.staff.assistants(ladder.id), token)

@@ -198,8 +198,10 @@ class Watching:
 
     async def membership(self, caller: Caller, ladder: WatchedLadder) -> Membership:
         """This method returns the caller's own part in a ladder."""
-        await self._rights.require_owner(caller)
-        return (await self._rights.acting_on(caller, ladder.settings.name, "")).membership
+        holder = await self._rights.identify_owner(caller)
+        await self._rights.ladder_for(holder, ladder.settings.name)  # It refuses a token that is for another ladder.
+        person = await self._store.accounts.owner(holder.owner)
+        return await self._store.rosters.membership(ladder.parent_settings.id, person)
 
     async def _refuse(self, caller: Caller, parent: Ladder) -> NoReturn:
         if caller.link_key and not parent.members_only:
@@ -223,12 +225,10 @@ class Watching:
 
     async def describe(self, caller: Caller, name: str) -> LadderReport:
         """This method reports a ladder's settings as the store has them now, and who the caller is."""
-        ladder = await self.ladder(caller, await self._rights.name_meant(await self._rights.recognise(caller), name))
-        holder, parent, membership = (
-            await self._rights.identify(caller) if caller.token else None,
-            ladder.parent_settings,
-            None,
-        )
+        name = name or await self._rights.name_meant(await self._rights.recognise(caller), "")
+        ladder = await self.ladder(caller, name)
+        holder = await self._rights.identify(caller) if caller.token else None
+        parent, membership = ladder.parent_settings, None
         if holder and holder.owner:
             person = await self._store.accounts.owner(holder.owner)
             alone = Membership(person, person, (), False)

@@ -69,15 +69,16 @@ def _choose(sheets: list[Sheet], reading: Reading) -> Sheet:
     names, wanted, titles = ", ".join(repr(sheet.name) for sheet in sheets), reading.sheet, reading.titles
     if wanted is not None and not (sheets := [sheet for sheet in sheets if folded(sheet.name) == folded(wanted)]):
         raise UserError(f"it has no sheet {wanted!r}" + ("" if names == "''" else f", only {names}"))
-    lists = [sheet for sheet in sheets if merit(sheet.rows, titles)]
+    lists = [(sheet, score) for sheet in sheets if (score := merit(sheet.rows, titles))]
     if not lists:
         raise UserError(why_no_header(max((sheet.rows for sheet in sheets), key=len, default=[]), titles))
-    lists = [sheet for sheet in lists if sheet.rows[-1] is not find_header(sheet.rows, titles)] or lists[:1]
-    best = max(merit(sheet.rows, titles) // 2 for sheet in lists)
-    if len(lists := [sheet for sheet in lists if merit(sheet.rows, titles) // 2 == best]) > 1:
-        names = " and ".join(repr(sheet.name) for sheet in lists)
+    filled = [(sheet, score) for sheet, score in lists if sheet.rows[-1] is not find_header(sheet.rows, titles)]
+    lists = filled or lists[:1]
+    best = max(score // 2 for _, score in lists)
+    if len(chosen := [sheet for sheet, score in lists if score // 2 == best]) > 1:
+        names = " and ".join(repr(sheet.name) for sheet in chosen)
         raise UserError(f"the sheets {names} each hold a class list: choose one with --sheet")
-    return lists[0]
+    return chosen[0]
 
 
 def _read(sheet: Sheet, reading: Reading) -> ClassList:
@@ -125,11 +126,8 @@ def _person(row: Row, columns: Columns, team: int | None) -> Listed:
         text = cell(column).removeprefix("#").strip()  # Brightspace's way of making it stay text.
         return "" if text.lower() in _NOTHING else re.sub(r"^(\d+)[.,]00?$", r"\1", text)
 
-    student_id, email, logins = (
-        key(columns.student_id),
-        key(columns.email),
-        list(filter(None, map(key, columns.logins))),
-    )
+    student_id, email = key(columns.student_id), key(columns.email)
+    logins = list(filter(None, map(key, columns.logins)))
     address = re.search(r"<([^<>]+)>$", email)
     email = (address[1] if address else email).removeprefix("mailto:") or next(filter(is_address, logins), "")
     student_id = student_id or ("" if email else next(iter(logins), ""))

@@ -145,6 +145,9 @@ class AccountStore:
     async def owner(self, owner_id: str) -> Owner:
         return codec.decode(Owner, await self._db.call(self._db.redis.hget(self._db.keys.owners, owner_id)))
 
+    async def account(self, owner_id: str) -> Account:
+        return (await self.accounts([owner_id]))[owner_id]
+
     async def accounts(self, owner_ids: Iterable[str]) -> dict[str, Account]:
         """This method returns those of the owners that exist, by id."""
         db, ids = self._db, list(owner_ids)

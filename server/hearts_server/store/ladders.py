@@ -57,8 +57,7 @@ class LadderStore:
         """This method returns False, and does nothing, if another ladder has that name."""
         db = self._db
         await db.call(db.redis.hsetnx(db.keys.ladders, folded(ladder.name), await db.encode(ladder)))
-        stored = await self.named(ladder.name)
-        return stored is not None and stored.id == ladder.id
+        return await self.current(ladder) is not None
 
     async def update(self, name: str, change: Callable[[Ladder], Ladder]) -> Ladder:
         """This method applies `change` to the settings as they stand, however many change them at once."""
@@ -87,6 +86,11 @@ class LadderStore:
     async def named(self, name: str) -> Ladder | None:
         stored = await self._db.call(self._db.redis.hget(self._db.keys.ladders, folded(name)))
         return None if stored is None else _ladder_from(stored)
+
+    async def current(self, ladder: Ladder) -> Ladder | None:
+        """This method reads a ladder's settings afresh. It returns None for a deleted one, whoever has its name now."""
+        stored = await self.named(ladder.name)
+        return stored if stored is not None and stored.id == ladder.id else None
 
     async def why_unplayable(self, name: str) -> str:
         """This method says which rule or house bot of a later release a ladder has. It is empty if there is none."""

@@ -3,9 +3,9 @@
 from hearts_arena.v1 import course_pb2 as pb
 from hearts_server.system.starters import Language, starter_files
 from tests.support.courses import course, progress
-from tests.support.organiser import organise
+from tests.support.organiser import ended_finals, organise
 from tests.support.uploads import TAKES_PARAMS, Author, bot_code, needs_sandbox, refused, zip_of
-from tests.support.waiting import eventually
+from tests.support.waiting import PATIENCE, eventually
 
 NAMES = ["Idle", "Broken", "Faulty", "Author", "Copier", "Starter", "Windows"]
 FAULTY = "return 1 / 0 if next(plays) > 30 else view.legal[0]"  # It gets through its trial.
@@ -50,13 +50,9 @@ async def test_each_person_is_where_they_are(start_node):
 
 
 async def test_grades_say_whose_work_came_after_the_finals(start_node, bots):
-    async def has_ended():
-        finals = (await organise(node, "Contest.GetFinals", ladder="cs1")).finals
-        return finals.played == finals.games
-
     async def notes_after_finals():
         await organise(node, "Contest.StartFinals", ladder="cs1", games=4)
-        await eventually(has_ended)
+        await ended_finals(node, "cs1", PATIENCE)
         return await notes()
 
     async def notes():

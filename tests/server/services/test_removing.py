@@ -12,19 +12,10 @@ from hearts_server.store.backup import restore_into
 from hearts_server.store.private_redis import private_redis
 from hearts_server.store.store import open_store
 from tests.support.courses import CLASS, course, everything, load, progress, rows_of, shows
-from tests.support.organiser import ask, organise
+from tests.support.organiser import ask, ended_finals, organise
 from tests.support.seeding import Seeder
 from tests.support.uploads import TAKES_PARAMS, Author, needs_sandbox
-from tests.support.waiting import eventually
-
-
-async def ended_finals(node, ladder="cs1"):
-    async def has_ended():
-        finals = (await organise(node, "Contest.GetFinals", ladder=ladder)).finals
-        return finals.played == finals.games
-
-    await organise(node, "Contest.StartFinals", ladder=ladder, games=4)
-    await eventually(has_ended)
+from tests.support.waiting import PATIENCE, eventually
 
 
 async def keys_with(store, pattern):
@@ -81,7 +72,8 @@ async def test_erasing_leaves_no_trace_and_the_ratings_sound(store, start_node, 
         for ladder, name in (("cs2", "77123-bot"), ("cs2", "shared"), ("main", "quuxbot")):
             remote = await bots.connect(node.grpc, name, token=zelda.token, ladder=ladder, version="zelda 1")
             await remote.nth("rated")
-        await ended_finals(node)
+        await organise(node, "Contest.StartFinals", ladder="cs1", games=4)
+        await ended_finals(node, "cs1", PATIENCE)
         await organise(node, "Admin.IssueToken", owner="77123")
         before, traces = await elos(), r"zelda|quux|xanadu|zq@x|\b77123\b"
         assert len(await keys_with(store, traces)) > 15

@@ -109,12 +109,10 @@ def _shown(book: GradeBook) -> Iterator[str | output.Table]:
 
 def _cells(grade: pb.Grade) -> list[object]:
     name = grade.account.owner + (f" ({grade.team})" if grade.team else "")
-    person, standing = (
-        (name, grade.account.student_id, _status(grade) + ", newer work" * bool(grade.note)),
-        grade.standing,
-    )
+    person = name, grade.account.student_id, _status(grade) + ", newer work" * bool(grade.note)
     if not grade.HasField("standing"):
         return [*person]
+    standing = grade.standing
     ranks = "-".join(map(str, sorted({standing.best_rank, standing.worst_rank})))
     interval = f"{round(standing.low)} to {round(standing.high)}"
     return [*person, standing.bot, ranks, round(standing.elo), interval, grade.faults]

@@ -23,12 +23,6 @@ OwnerArgument = Annotated[
 ]
 
 
-def optional_ladder(meaning: str) -> object:
-    return typer.Option(
-        metavar="NAME", envvar="HEARTS_LADDER", callback=options.as_text, show_default=False, help=meaning
-    )
-
-
 def _endpoint(
     data: Annotated[
         Path | None,

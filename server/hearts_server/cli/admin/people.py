@@ -12,7 +12,7 @@ from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.text import printable
 from hearts_arena.v1 import admin_pb2, contest_pb2
 from hearts_server.cli.admin.invites import Address, inviter
-from hearts_server.cli.admin.organiser import OwnerArgument, optional_ladder, who, with_organiser, with_staff_endpoint
+from hearts_server.cli.admin.organiser import OwnerArgument, who, with_organiser, with_staff_endpoint
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.bots import bot_name
 from hearts_server.cli.support.output import Report
@@ -72,7 +72,7 @@ def owners(endpoint: Endpoint) -> Report:
 def token(
     endpoint: Endpoint,
     owner: OwnerArgument,
-    ladder: Annotated[str, optional_ladder("The invite's. Otherwise that of their newest roster, or main.")] = "",
+    ladder: Annotated[str, options.ladder_option("The invite's. Otherwise that of their newest roster, or main.")] = "",
     address: Address = None,
 ) -> Report:
     """Give an owner a new token and invite. The old ones stop working, and their streams end."""

@@ -59,10 +59,8 @@ def roster(
 
     Rows are matched by student id or e-mail address, so loading a list again adds the new people and corrects the rest.
     """
-    titles, teams = (
-        Titles(name_column or (), id_column, email_column, team_column, status_column),
-        teams or bool(team_column),
-    )
+    titles = Titles(name_column or (), id_column, email_column, team_column, status_column)
+    teams = teams or bool(team_column)
     found = read_class_list(
         str(file), _bytes_of(file), Reading(titles=titles, sheet=sheet, encoding=encoding, with_teams=teams)
     )

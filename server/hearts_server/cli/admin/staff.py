@@ -10,7 +10,7 @@ import typer
 from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.v1 import course_pb2 as pb
 from hearts_server.cli.admin.invites import Address, inviter
-from hearts_server.cli.admin.organiser import optional_ladder, who, with_organiser, with_staff_endpoint
+from hearts_server.cli.admin.organiser import who, with_organiser, with_staff_endpoint
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.output import Json, Report
 from hearts_server.cli.support.remote import as_json, dial
@@ -56,7 +56,7 @@ def staff(
 def log(
     endpoint: Endpoint,
     limit: Annotated[int, typer.Option(metavar="N", min=1, help="Only the newest N entries.")] = 100,
-    ladder: Annotated[str, optional_ladder("Only this ladder, which may have been deleted. Otherwise all.")] = "",
+    ladder: Annotated[str, options.ladder_option("Only this ladder, which may have been deleted. Otherwise all.")] = "",
 ) -> Report:
     """Show what the organiser and the assistants have changed."""
     request = pb.ListActionsRequest(ladder=ladder, page_size=min(limit, 1000))

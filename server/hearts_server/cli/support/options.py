@@ -25,6 +25,10 @@ def as_text(value: str) -> str:
     return printable(value)
 
 
+def ladder_option(meaning: str) -> object:
+    return typer.Option(metavar="NAME", envvar="HEARTS_LADDER", callback=as_text, show_default=False, help=meaning)
+
+
 def time_option(meaning: str, unit: int = 1) -> object:
     """This function makes a flag for a length of time, which is counted in `unit` seconds if it has no unit."""
 
@@ -47,16 +51,7 @@ Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen; 0.0
 Port = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="The gRPC port; 0 picks a free one.")]
 WebPort = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="The web site's port; 0 picks a free one.")]
 LocalPort = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="For --web; 0 picks a free one.")]
-Ladder = Annotated[
-    str,
-    typer.Option(
-        metavar="NAME",
-        envvar="HEARTS_LADDER",
-        callback=as_text,
-        show_default=False,
-        help="Otherwise your invite's, or main.",
-    ),
-]
+Ladder = Annotated[str, ladder_option("Otherwise your invite's, or main.")]
 Owner = Annotated[
     str,
     typer.Option(

@@ -1,4 +1,5 @@
 -- What the scripts share that move or remove owners and ladders. `root` starts every key, and `at` those of a ladder.
+-- Needs _uploads.lua
 
 local LOG_CLOSED_SECONDS = 600
 local LONGEST_RENAMED = 60
@@ -58,13 +59,7 @@ local function forget_refusals(root, ladder_id, owner)
 end
 
 local function delete_upload(root, at, version)
-  local upload = hget_json(at .. 'uploads', version)
-  if not upload then return end
-  redis.call('HDEL', at .. 'uploads', version)
-  if redis.call('HINCRBY', root .. 'archive-users', upload.digest, -1) <= 0 then
-    redis.call('HDEL', root .. 'archive-users', upload.digest)
-    redis.call('UNLINK', root .. 'archive:' .. upload.digest)
-  end
+  release_upload(at .. 'uploads', root .. 'archive-users', root .. 'archive:', version)
 end
 
 -- Gives all of one owner's bots and uploads to another. A bot whose name that one has already gets a number.

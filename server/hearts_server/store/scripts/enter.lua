@@ -2,6 +2,7 @@
 -- upload. Past a limit (0 for none) it changes nothing. The same label again is the same version, so repeating it is
 -- safe. An active upload always has its archive. Where the ladder is frozen, only the active version is found.
 -- Nothing enters for a person who has been removed, or whose team or enrolment is not what the caller took it for.
+-- Needs _uploads.lua
 local bots, versions, labels, revision, conduct, owners_bots, hourly, uploads, owners_uploads = unpack(KEYS)
 local users, staged, removed, teams, enrolled, senders = unpack(KEYS, 10)
 local owner, name, folded_name, kind, label, new_bot_id, new_version_id, upload_json, archive_prefix = unpack(ARGV)
@@ -60,13 +61,8 @@ if kind == 'uploaded' and redis.call('HEXISTS', uploads, version_id) == 0 then
   redis.call('PERSIST', staged)
   redis.call('RENAME', staged, archive_prefix .. upload.digest)
   for _, id in ipairs(dropped) do
-    local digest = hget_json(uploads, id).digest
-    redis.call('HDEL', uploads, id)
     redis.call('LREM', owners_uploads, 1, id)
-    if redis.call('HINCRBY', users, digest, -1) <= 0 then
-      redis.call('HDEL', users, digest)
-      redis.call('UNLINK', archive_prefix .. digest)
-    end
+    release_upload(uploads, users, archive_prefix, id)
   end
 end
 

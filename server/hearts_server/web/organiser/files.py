@@ -35,10 +35,8 @@ class Files:
         """This method answers organiser.js, with the part of the page that says what the list does, and any invites."""
         caller, query = caller_of(request), request.query_params
         await self._contest.rosters.require_right(caller)
-        file, has_teams = (
-            printable(query.get("file", "")[:200]) or "the file",
-            bool(query.get("teams") or query.get("team_column")),
-        )
+        file = printable(query.get("file", "")[:200]) or "the file"
+        has_teams = bool(query.get("teams") or query.get("team_column"))
         names = [title for title in query.get("name_column", "").split("+") if title.strip()]
         titles = Titles(names, *(query.get(f"{each}_column") or None for each in ("id", "email", "team", "status")))
         reading = Reading(
@@ -71,10 +69,8 @@ class Files:
 
     async def grades(self, request: Request) -> Body:
         sheet = await self._contest.grades.sheet(caller_of(request), ladder_name(request))
-        columns, rows = (
-            grade_columns(sheet.house_bots),
-            [grade_row(_line(each), sheet.house_bots) for each in sheet.grades],
-        )
+        columns = grade_columns(sheet.house_bots)
+        rows = [grade_row(_line(each), sheet.house_bots) for each in sheet.grades]
         if request.query_params.get("as") == "xlsx":
             return Body(await asyncio.to_thread(as_xlsx, columns, rows), _XLSX, "grades.xlsx").private()
         return Body(as_csv(columns, rows), "text/csv", "grades.csv").private()

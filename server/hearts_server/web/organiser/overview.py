@@ -58,9 +58,8 @@ class Overview:
     async def log(self, request: Request) -> Body:
         name = "" if request.query_params.get("all") else ladder_name(request)
         before = whole_number(request, "before", 0)
-        found = await self._contest.staffing.actions(caller_of(request), name, _ROWS_PER_PAGE + 1, before)
-        older = found[_ROWS_PER_PAGE - 1][0].microsecond if found[_ROWS_PER_PAGE:] else 0
-        values = {"actions": found[:_ROWS_PER_PAGE], "older": older, "before": before, "everywhere": int(not name)}
+        found = await self._contest.staffing.actions(caller_of(request), name, _ROWS_PER_PAGE, before)
+        values = {"actions": found.actions, "older": found.older, "before": before, "everywhere": int(not name)}
         return await self.render("organiser/log.html", request, **values)
 
     async def create(self, request: Request) -> Body | Response:
