@@ -6,14 +6,17 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import redis
 
 from hearts_arena.processes.cores import usable_cores
 from hearts_server.hosting.limits import HostingOptions
-from hearts_server.node.node import NodeOptions, running_node
+from hearts_server.node.node import running_node
+from hearts_server.node.options import NodeOptions
 from hearts_server.store.private_redis import private_redis
 from hearts_server.store.store import open_store
-from tests.support.commands import Processes
+from tests.support.commands import ROOT, Processes
 from tests.support.javascript import javascript_bot  # noqa: F401
+from tests.support.redis_servers import add_least_user
 from tests.support.streams import Bots
 
 
@@ -53,6 +56,21 @@ def redis_url():
         yield url
 
 
+@pytest.fixture(scope="session")
+def least_redis_url(redis_url):
+    """This fixture reaches that Redis with no more rights than the docs give, so that every node's test checks them."""
+    with redis.Redis.from_url(redis_url) as client:
+        return f"{redis_url}?{add_least_user(client, 'test-*')}"
+
+
+@pytest.fixture(params=["redis-server", ".venv-redis/bin/redis-server", "valkey-server"])
+def redis_program(request):
+    """This fixture is the system's Redis, the newest one, and Valkey."""
+    name = request.param
+    found = shutil.which(ROOT / name if "/" in name else name) or shutil.which(ROOT / ".venv-valkey/bin" / name)
+    return str(found) if found else pytest.skip(f"{name} is not installed")
+
+
 @pytest.fixture
 def prefix():
     return f"test-{secrets.token_hex(4)}"
@@ -65,13 +83,13 @@ async def store(redis_url, prefix):
 
 
 @pytest.fixture
-def start_node(redis_url, prefix, tmp_path, request):
+def start_node(least_redis_url, prefix, tmp_path, request):
     """`async with start_node() as node` runs a node in this process, on real sockets.
 
     Trying the sandbox costs more than most tests do, so the node takes uploads only in a test that needs the sandbox.
     """
     hosting = HostingOptions(is_wanted=bool(request.node.get_closest_marker("sandbox")))
-    usual = {"data": tmp_path / "data", "redis": redis_url, "prefix": prefix, "hosting": hosting}
+    usual = {"data": tmp_path / "data", "redis": least_redis_url, "prefix": prefix, "hosting": hosting}
     return lambda **options: running_node(NodeOptions(**usual | options))
 
 

@@ -13,7 +13,7 @@ from tests.support.commands import ROOT
 # A part may import from itself and from the rows above it, but not from the others of its own row.
 LAYERS = {
     "hearts_arena": [
-        {"errors", "loop", "processes", "rating", "stopwatch", "v1"},
+        {"errors", "loop", "processes", "rating", "stopwatch", "v1", "whole_files"},
         {"rules", "text"},
         {"bot", "engine", "records", "terminal"},
         {"driver", "fast", "house", "wire"},

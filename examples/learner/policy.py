@@ -100,8 +100,14 @@ class Policy:
         return cls(weights)
 
     def save(self, path: Path) -> None:
-        with path.open("wb") as file:
-            np.savez(file, observation_version=OBSERVATION_VERSION, **self.weights)
+        """This method keeps the old weights until the new ones are whole."""
+        draft = path.with_name(f".{path.name}")
+        try:
+            with draft.open("wb") as file:
+                np.savez(file, observation_version=OBSERVATION_VERSION, **self.weights)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 class Judgement:

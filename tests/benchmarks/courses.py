@@ -19,7 +19,8 @@ from hearts_arena.records import SeatRecord
 from hearts_server.cli import admin
 from hearts_server.core.model import Person, VersionKind
 from hearts_server.hosting.limits import HostingOptions
-from hearts_server.node.node import NodeOptions, running_node
+from hearts_server.node.node import running_node
+from hearts_server.node.options import NodeOptions
 from hearts_server.services import Caller
 from hearts_server.services.ladders import SettingsChange
 from hearts_server.services.matching import Row

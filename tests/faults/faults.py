@@ -1,10 +1,19 @@
 """These functions each break something, and mend it before they return. The sleeps are the faults' own lengths."""
 
+import os
 import signal
 import time
+from contextlib import suppress
+
+import redis
 
 from hearts_server.ladder.lease import LEASE_SECONDS
+from hearts_server.store import redis_log
+from tests.support.commands import descendants, is_alive
 from tests.support.waiting import until
+
+_SHUT_DOWN_ON = "the node is shutting down"  # A node logs this with each game that it voids as it stops.
+_UNSYNCED = b"*1\r\n$5\r\nMULTI\r\n*1\r\n$8\r\nFLUSHALL\r\n*1\r\n$4\r\nEXEC\r\n"
 
 
 def _a_busy_node(site):
@@ -19,11 +28,69 @@ def kill_node(site):
     node.running.signal(signal.SIGKILL)
     died = time.monotonic()
     node.running.process.wait()
-    gone = time.monotonic()
-    until(lambda: all(bot.moved_at > gone for bot in site.bots))
-    resumed = time.monotonic() - died
+    resumed = _when_all_have_moved(site) - died
     node.start()
     return resumed
+
+
+def _when_all_have_moved(site):
+    since = time.monotonic()
+    until(lambda: all(bot.moved_at > since for bot in site.bots))
+    return time.monotonic()
+
+
+def upgrade(site):
+    """This function drains each node in turn, and starts it again on today's code."""
+    for node in site.nodes:
+        site.note_processes()
+        logged = len(node.running.stderr)
+        node.running.signal(signal.SIGTERM)
+        if node.running.process.wait(180) or _SHUT_DOWN_ON in node.running.stderr[logged:]:
+            site.problems.append(f"a node did not drain cleanly: {node.running.stderr[-300:]}")
+        node.start()
+    _when_all_have_moved(site)
+
+
+def fill_disk(site):
+    site.disk.fill()
+    until(lambda: any("is full" in warning for warning in _warnings(site)))
+    time.sleep(site.rng.uniform(0, 4))
+    site.disk.make_room()
+
+
+def _warnings(site):
+    with suppress(AssertionError):  # Redis is away for a moment.
+        return site.admin("status")["warnings"]
+    return []
+
+
+def cut_power(site):
+    """This function returns the seconds from the node's new start until every bot had made a move."""
+    (node,) = site.nodes
+    site.note_processes()
+    doomed = [node.running.pid, *descendants(node.running.pid)]
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for pid in doomed:
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
+    node.running.process.wait()
+    until(lambda: not any(map(is_alive, doomed)))
+    log = redis_log.newest_file(site.data)
+    if not redis_log.torn_bytes(log):
+        with log.open("ab") as file:
+            file.write(_UNSYNCED[: site.rng.randrange(len(_UNSYNCED))] + bytes(site.rng.choice([1, 4096, 100_000])))
+    started = time.monotonic()
+    node.start()
+    (copy,) = site.data.glob("damaged-*")
+    copy.unlink()
+    return _when_all_have_moved(site) - started
+
+
+def kill_private_redis(site):
+    with redis.Redis.from_url(site.redis_url) as client:
+        pid = client.info()["process_id"]
+    assert pid in descendants(site.nodes[0].running.pid)
+    os.kill(pid, signal.SIGKILL)
 
 
 def freeze_node(site):
@@ -76,4 +143,5 @@ def kill_bot(site):
     victim.wait_for_welcome()
 
 
-ALL = (kill_bot, freeze_node, kill_node, restart_redis, lose_replies, fail_over, cut_bots, stall_bot)
+OF_CLUSTER = (upgrade, kill_bot, freeze_node, kill_node, restart_redis, lose_replies, fail_over, cut_bots, stall_bot)
+OF_MACHINE = (fill_disk, cut_power, kill_private_redis, upgrade, kill_bot, cut_bots, stall_bot)

@@ -16,9 +16,10 @@ ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
 
 
-def hearts(*arguments, status=0, input="", env=None, encoding="utf-8", cwd=None):
+def hearts(*arguments, status=0, input="", env=None, encoding="utf-8", cwd=None, within=()):
+    """`within` is a command that runs the rest of its line, as `nsenter` does. A `status` of None takes any."""
     done = subprocess.run(
-        [*HEARTS, *map(str, arguments)],
+        [*within, *HEARTS, *map(str, arguments)],
         input=input,
         capture_output=True,
         encoding=encoding,
@@ -27,7 +28,7 @@ def hearts(*arguments, status=0, input="", env=None, encoding="utf-8", cwd=None)
         timeout=170,
         check=False,
     )
-    assert done.returncode == status, f"exit status {done.returncode}\n{done.stdout}\n{done.stderr}"
+    assert status in (None, done.returncode), f"exit status {done.returncode}\n{done.stdout}\n{done.stderr}"
     return done
 
 
@@ -127,8 +128,8 @@ class Processes:
         self.hearts = hearts
         self._started = []
 
-    def start(self, *arguments, env=None):
-        command = [*self.hearts, *map(str, arguments)]
+    def start(self, *arguments, env=None, hearts=None):
+        command = [*(hearts or self.hearts), *map(str, arguments)]
         self._started.append(Running(command, self._folder / f"process-{len(self._started)}", env))
         return self._started[-1]
 

@@ -1,7 +1,7 @@
-"""This module runs real Redis servers and Sentinels on loopback, and makes certificates for them and for nodes."""
+"""This module runs real Redis servers and Sentinels on loopback."""
 
+import re
 import socket
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,21 +9,13 @@ import redis
 
 from hearts_arena.processes.child import Child
 from hearts_server.store.private_redis import find_server
+from tests.support.commands import ROOT
 from tests.support.waiting import until
 
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
-
-
-def certificate(folder, name="server"):
-    """This function makes a self-signed certificate for 127.0.0.1, and its key."""
-    paths = Path(folder, f"{name}.pem"), Path(folder, f"{name}.key")
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=test"
-    extras = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", paths[0], "-keyout", paths[1]]
-    subprocess.run([*command.split(), *extras], capture_output=True, check=True)
-    return paths
 
 
 class RedisServer:
@@ -67,3 +59,10 @@ class RedisServer:
         with suppress(redis.ConnectionError):
             return self.client.ping()
         return False
+
+
+def add_least_user(client, prefix):
+    """This function makes the user `hearts` by the docs' own command, and returns the options that a URL needs."""
+    rule = re.search(r"^ACL SETUSER (.*?)^```", (ROOT / "docs/server.md").read_text(), re.MULTILINE | re.DOTALL)[1]
+    client.execute_command("ACL", "SETUSER", *rule.replace("{hearts}", f"{{{prefix}}}").split())
+    return "username=hearts&password=PASSWORD"

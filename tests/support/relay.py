@@ -1,8 +1,10 @@
-"""This module runs a TCP relay on loopback, which a test can make lose things."""
+"""This module runs a TCP relay on loopback, which a test can make slow, or lose things."""
 
 import asyncio
 import threading
 from contextlib import suppress
+
+_PACKET_BYTES = 1400
 
 
 class Relay:
@@ -10,10 +12,14 @@ class Relay:
 
     One event loop carries every connection. On a busy machine, starting threads for each can take seconds, which
     Sentinel holds against a healthy server.
+
+    With `bytes_per_second`, it is a slow link with an endless queue in each direction, which all connections share.
     """
 
-    def __init__(self, target=None):
+    def __init__(self, target=None, bytes_per_second=None):
         self.target = target
+        self.bytes_per_second = bytes_per_second
+        self._busy_until = {True: 0.0, False: 0.0}
         self.lose_reply_to = None
         self.lost_replies = 0
         self._writers = set()
@@ -74,7 +80,19 @@ class Relay:
                 if carries_requests and (marker := self.lose_reply_to) and marker in data:
                     self.lose_reply_to = None
                     self._doomed.add(back)
-                sink.write(data)
-                await sink.drain()
+                if self.bytes_per_second:
+                    self._queue(data, sink, carries_requests)
+                else:
+                    sink.write(data)
+                    await sink.drain()
+        if self.bytes_per_second:
+            await asyncio.sleep(self._busy_until[carries_requests] - self._loop.time())
         sink.close()
         back.close()
+
+    def _queue(self, data, sink, direction):
+        for start in range(0, len(data), _PACKET_BYTES):
+            packet = data[start : start + _PACKET_BYTES]
+            arrives = max(self._busy_until[direction], self._loop.time()) + len(packet) / self.bytes_per_second
+            self._busy_until[direction] = arrives
+            self._loop.call_at(arrives, lambda packet=packet: sink.is_closing() or sink.write(packet))

@@ -24,6 +24,7 @@ _KEEPALIVE = [
     ("grpc.keepalive_timeout_ms", 4000),
     ("grpc.http2.ping_timeout_ms", 4000),
     ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.http2.bdp_probe", 0),  # Those pings would time out behind a download on a slow link.
 ]
 
 
@@ -122,7 +123,9 @@ class Endpoint:
             if "refused" in cause or "No such file" in cause:
                 cause = "nothing is listening there. Start `hearts serve` or `hearts referee`, or check --server"
             elif re.search("CERTIFICATE|peer name|hostname", cause):
-                cause = f"its certificate is not trusted for that name. Give a private one with --ca ({cause})"
+                renewed = "If it has been renewed, ask the organiser for a new invite. Or give the new one"
+                advice = renewed if self.ca and "CERTIFICATE" in cause else "Give a private one"
+                cause = f"its certificate is not trusted for that name. {advice} with --ca ({cause})"
             elif re.search("handshake|Socket closed|reset|http", cause, re.I):
                 cause += ". Does it " + (
                     "offer TLS?" if self.server.startswith(TLS_SCHEME) else "need TLS, as grpcs://HOST:PORT?"

@@ -17,6 +17,7 @@ from hearts_arena.loading.products import BUILD_NOTES, BuildNotes, build_product
 from hearts_arena.loading.source import BotSource
 from hearts_arena.local.bots.process import start_in_folder
 from hearts_arena.processes.tree import ending_in_words
+from hearts_arena.whole_files import write_whole
 
 _STANDARD_ERROR = 2
 _POLL_SECONDS = 0.25  # On Windows, Ctrl-C does not interrupt a wait.
@@ -119,7 +120,7 @@ def _state_of(source: BotSource, notes: BuildNotes, present: Mapping[str, object
 
 def _save(notes: BuildNotes, folder: Path) -> None:
     try:
-        (folder / BUILD_NOTES).write_bytes(notes.as_bytes())
+        write_whole(folder / BUILD_NOTES, notes.as_bytes())
     except OSError as error:
         raise UserError(f"cannot write {folder / BUILD_NOTES}: {error.strerror}") from None
 

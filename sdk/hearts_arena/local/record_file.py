@@ -3,7 +3,7 @@
 import codecs
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hearts_arena.errors import UserError
@@ -12,7 +12,7 @@ from hearts_arena.records import GameRecord, RecordError, read_records, record_t
 
 @contextmanager
 def recorder(path: Path | None) -> Iterator[Callable[[GameRecord], None]]:
-    """This context manager adds to the file, so earlier games are never lost. With no path, nothing is kept."""
+    """This context manager adds whole games to the file, and keeps the earlier ones. With no path, it keeps nothing."""
     if path is None:
         yield lambda record: None
         return
@@ -22,16 +22,21 @@ def recorder(path: Path | None) -> Iterator[Callable[[GameRecord], None]]:
     except OSError as error:
         raise UserError(f"cannot write to {path}: {error.strerror}") from None
 
-    def write(record: GameRecord) -> None:
+    def add(line: bytes) -> None:
+        written = 0
         try:
-            file.write(f"{record_to_json(record)}\n".encode())
+            while written < len(line):  # A disk that fills takes a part, and fails only at the next write.
+                written += file.write(line[written:])
         except OSError as error:
+            if written:
+                with suppress(OSError):
+                    file.truncate(file.tell() - written)
             raise UserError(f"cannot write to {path}: {error.strerror}") from None
 
     with file:
         if needs_newline:
-            file.write(b"\n")
-        yield write
+            add(b"\n")
+        yield lambda record: add(f"{record_to_json(record)}\n".encode())
 
 
 def games_in(path: Path | None) -> int:

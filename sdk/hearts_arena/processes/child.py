@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -112,9 +113,13 @@ class Supervisor:
         else:
             self.child.stop(self._patience)
 
-    def keep_running(self, on_death: Callable[[int], None]) -> None:
-        """This method begins to watch the child. `on_death` is given its exit status before each restart."""
-        self._thread = threading.Thread(target=self._watch, args=[on_death], name="hearts-supervisor", daemon=True)
+    def keep_running(self, on_death: Callable[[int], None], on_look: Callable[[], None] = lambda: None) -> None:
+        """This method begins to watch the child.
+
+        `on_death` is given its exit status before each restart, and `on_look` is called several times a second.
+        """
+        watch = partial(self._watch, on_death, on_look)
+        self._thread = threading.Thread(target=watch, name="hearts-supervisor", daemon=True)
         self._thread.start()
 
     def end_with(self, signal_number: int) -> None:
@@ -128,8 +133,9 @@ class Supervisor:
         while not self._was_signalled or self.child.poll() is None:
             time.sleep(_WATCH_SECONDS)
 
-    def _watch(self, on_death: Callable[[int], None]) -> None:
+    def _watch(self, on_death: Callable[[int], None], on_look: Callable[[], None]) -> None:
         while not self._stopping.wait(_WATCH_SECONDS):
+            on_look()
             with self._lock:
                 may_restart = not self._was_signalled and time.monotonic() - self._started_at >= self._pause
                 if may_restart and (status := self.child.poll()) is not None:

@@ -376,6 +376,8 @@ class GetStatusResponse(google.protobuf.message.Message):
     REDIS_REPLICAS_FIELD_NUMBER: builtins.int
     WARNINGS_FIELD_NUMBER: builtins.int
     ADDRESS_FIELD_NUMBER: builtins.int
+    UPLOAD_BYTES_FIELD_NUMBER: builtins.int
+    UPLOAD_LIMIT_BYTES_FIELD_NUMBER: builtins.int
     redis_version: builtins.str
     """The version of Redis or Valkey; empty where it does not say."""
     redis_bytes: builtins.int
@@ -384,13 +386,17 @@ class GetStatusResponse(google.protobuf.message.Message):
     """How many replicas are online. With any, a result counts only once one of them has it."""
     address: builtins.str
     """What bots should dial to reach the node that answers, as --server takes it. Empty if it does not know."""
+    upload_bytes: builtins.int
+    """What all the uploads take together."""
+    upload_limit_bytes: builtins.int
+    """The most that they may take, on the node that answers. Past it, uploads are refused."""
     @property
     def nodes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Node]:
         """Every node that has been heard from in the last few seconds."""
 
     @property
     def warnings(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Settings of Redis under which it could lose data, and nodes that cannot start uploads, each as a sentence."""
+        """All that the organiser should put right, such as a disk that is filling up, each as a sentence."""
 
     def __init__(
         self,
@@ -401,8 +407,10 @@ class GetStatusResponse(google.protobuf.message.Message):
         redis_replicas: builtins.int = ...,
         warnings: collections.abc.Iterable[builtins.str] | None = ...,
         address: builtins.str = ...,
+        upload_bytes: builtins.int = ...,
+        upload_limit_bytes: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["address", b"address", "nodes", b"nodes", "redis_bytes", b"redis_bytes", "redis_replicas", b"redis_replicas", "redis_version", b"redis_version", "warnings", b"warnings"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["address", b"address", "nodes", b"nodes", "redis_bytes", b"redis_bytes", "redis_replicas", b"redis_replicas", "redis_version", b"redis_version", "upload_bytes", b"upload_bytes", "upload_limit_bytes", b"upload_limit_bytes", "warnings", b"warnings"]) -> None: ...
 
 global___GetStatusResponse = GetStatusResponse
 

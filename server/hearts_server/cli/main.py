@@ -9,6 +9,7 @@ import typer
 
 from hearts_arena.errors import UserError
 from hearts_server.cli.support import output
+from hearts_server.system.resources import raise_open_files_limit
 
 
 class Listed(NamedTuple):
@@ -56,6 +57,7 @@ COMMANDS = {
     ),
     "referee": Listed("practice", "Run a local gRPC referee, with no Redis and no tokens."),
     "serve": Listed("serve", "Run a ladder server."),
+    "doctor": Listed("doctor", "Check this machine as a server, and say how to mend what is wrong."),
 }
 _ADMIN = "Run a server and its contests, as their organiser."
 
@@ -105,6 +107,7 @@ def _hearts(
 def main() -> None:
     # gRPC's own log lines would repeat our messages, less clearly.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    raise_open_files_limit()
     output.prepare_streams()
     output.show_remarks_as_notes()
     if sys.argv[1:2] == ["help"]:

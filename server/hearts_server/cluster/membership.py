@@ -31,7 +31,7 @@ class Cluster:
     """The cluster is this node's view of all the `nodes`, itself among them.
 
     `address` is what bots should dial to reach this node. It is empty where the node does not know, and other nodes
-    then never move bots here.
+    then never move bots here. `warnings` are what the organiser should know of this node's machine.
     """
 
     def __init__(
@@ -45,6 +45,7 @@ class Cluster:
     ) -> None:
         self.node_id = lease.node_id
         self.address = ""
+        self.warnings: list[str] = []
         self.is_draining = self._has_left = False
         self.nodes: list[NodeStatus] = []
         self._store = store
@@ -64,6 +65,11 @@ class Cluster:
         return not self.is_draining and self._lease.is_held
 
     @property
+    def outage(self) -> Unavailable | None:
+        """This is why the node cannot write to Redis just now, if it cannot."""
+        return self._lease.outage
+
+    @property
     def reports(self) -> list[NodeStatus]:
         """These are this node's status as it is now, and the latest of each other node."""
         return [self.status(), *(node for node in self.nodes if node.id != self.node_id)]
@@ -80,6 +86,7 @@ class Cluster:
             tables=len(self._referee.tables),
             unsettled=self._settler.waiting,
             ladders={key: load for key, load in loads.items() if load.bots},
+            warnings=self.warnings,
         )
 
     async def beat(self) -> None:

@@ -49,7 +49,15 @@ class NotPossible(UserError):
 
 
 class StoreUnavailable(Unavailable):
-    """Redis is away or full. The message names it, and so is for the organiser alone."""
+    """Redis is away or full. The message names it, and so is for the organiser alone. Others are told `in_public`."""
+
+    in_public = "the server cannot reach its data just now"
+
+
+class DiskFull(StoreUnavailable):
+    """Redis has no room on its disk."""
+
+    in_public = "the server's disk is full, so it can store nothing just now"
 
 
 class UpgradeNeeded(NotPossible, Unavailable):

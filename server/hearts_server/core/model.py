@@ -330,7 +330,10 @@ class HostingStatus:
 
 @dataclass(frozen=True, kw_only=True)
 class NodeStatus:
-    """A status is what a node tells the others of itself. `beat` counts these reports, and `ladders` is by id."""
+    """A status is what a node tells the others of itself. `beat` counts these reports, and `ladders` is by id.
+
+    `warnings` are of its own machine.
+    """
 
     id: str
     beat: int
@@ -341,6 +344,7 @@ class NodeStatus:
     unsettled: int
     ladders: dict[str, LadderLoad]
     hosting: HostingStatus = field(default_factory=HostingStatus)
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def hosts_uploads(self) -> bool:

@@ -21,17 +21,21 @@ def make_environment(requirements: Path, parent: Path, tell: Callable[[str], Non
     Each content of the file gets one of its own, so a node that still runs with the old one is not disturbed. pip runs
     at every start, and needs no network once all is installed.
     """
-    try:
-        digest = sha256(requirements.read_bytes() + f"{sys.version} {sys.base_prefix}".encode()).hexdigest()[:12]
-    except OSError as error:
-        raise UserError(f"cannot read {requirements}: {error.strerror}") from None
-    folder = parent.resolve() / digest
+    folder = environment_folder(requirements, parent)
     if not (folder / "bin" / "pip").exists():
         tell(f"Making the environment for uploads, in {folder}. That may take some minutes.")
         _run([sys.executable, "-m", "venv", "--clear", str(folder)], "Python could not make a virtual environment")
     install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--requirement", str(requirements)]
     _run([str(folder / "bin" / "python"), "-I", *install, *_ALWAYS], f"pip could not install {requirements}")
     return folder
+
+
+def environment_folder(requirements: Path, parent: Path) -> Path:
+    try:
+        digest = sha256(requirements.read_bytes() + f"{sys.version} {sys.base_prefix}".encode()).hexdigest()[:12]
+    except OSError as error:
+        raise UserError(f"cannot read {requirements}: {error.strerror}") from None
+    return parent.resolve() / digest
 
 
 def _run(command: list[str], failure: str) -> None:

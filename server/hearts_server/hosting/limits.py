@@ -17,7 +17,7 @@ LOG_BYTES_PER_SECOND = 2 << 20  # This is how fast a line bot's standard output 
 class HostingOptions:
     """These options come from `hearts serve`. With no `python`, bots get the node's own.
 
-    Unless they are given, `cores` and `bots_at_once` follow from the machine.
+    Unless they are given, `cores`, `bots_at_once` and the whole server's `storage_bytes` follow from the machine.
     """
 
     is_wanted: bool = True
@@ -28,3 +28,4 @@ class HostingOptions:
     start_seconds: float = 20.0
     cores: int | None = None
     bots_at_once: int | None = None
+    storage_bytes: int | None = None

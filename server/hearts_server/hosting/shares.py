@@ -5,6 +5,7 @@ import sys
 from typing import NamedTuple
 
 from hearts_server.hosting.limits import HostingOptions
+from hearts_server.system import resources
 
 FEWEST_PLACES = 6  # The largest table.
 _USUAL_PLACES = 14
@@ -22,8 +23,7 @@ class Share(NamedTuple):
 def share_of_this_machine(options: HostingOptions) -> Share:
     if sys.platform != "linux" or not hasattr(os, "sched_getaffinity"):
         return Share([0], 0)
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return share_of(options, sorted(os.sched_getaffinity(0)), memory)
+    return share_of(options, sorted(os.sched_getaffinity(0)), resources.memory_bytes())
 
 
 def share_of(options: HostingOptions, cpus: list[int], memory_bytes: int) -> Share:

@@ -17,6 +17,7 @@ from hearts_server.core.errors import TooLarge
 from hearts_server.core.model import ANCHOR, Owner, VersionKind
 from hearts_server.hosting.fingerprints import fingerprint_of
 from hearts_server.hosting.pool import SandboxPool
+from hearts_server.hosting.storage import UploadStorage
 from hearts_server.hosting.trial import Refusal, check_program, play_trial
 from hearts_server.ladder.admission import EntryPermit
 from hearts_server.ladder.bot_logs import BotLogs
@@ -56,8 +57,11 @@ class Outcome(NamedTuple):
 class Submissions:
     """These are the uploads that this node is receiving or trying. The caller has checked the owner's limits."""
 
-    def __init__(self, store: Store, pool: SandboxPool, referee: Referee, house: HouseBots, logs: BotLogs) -> None:
+    def __init__(
+        self, store: Store, storage: UploadStorage, pool: SandboxPool, referee: Referee, house: HouseBots, logs: BotLogs
+    ) -> None:
         self._store = store
+        self._storage = storage
         self._pool = pool
         self._referee = referee
         self._house = house
@@ -68,6 +72,7 @@ class Submissions:
     async def take(self, board: Scoreboard, person: Owner, sender: str, submission: Submission) -> Outcome:
         """This method receives a person's upload, and enters it if it is a known version or gets through its trial."""
         name, ladder = submission.bot, board.ladder
+        await self._storage.require_room(submission.size or 0)
         async with self._pool.scratch_space() as (archive, folder):
             await _receive(submission, archive)
             # The deadline applies to its last byte, and not to the end of the queue for a trial.
@@ -92,7 +97,10 @@ class Submissions:
                     if refusal is not None:
                         await self._logs.add_refusal(ladder.id, owner.id, name, refusal.reason, refusal.output)
                         return Outcome(refusal, left_out)
-                async with self._store.uploads.staged(archive, submission.script, submission.params) as staged:
+                async with (
+                    self._storage.adding(archive.stat().st_size),
+                    self._store.uploads.staged(archive, submission.script, submission.params) as staged,
+                ):
                     return Outcome(await permit.enter(name, VersionKind.UPLOADED, label, staged), left_out, fingerprint)
 
     @asynccontextmanager

@@ -10,6 +10,7 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+HOSTING_FOLDER = "hosting"  # The workspaces are in this folder of a data folder.
 SOCKET = "referee.sock"
 
 
@@ -53,6 +54,18 @@ def open_workspace(parent: Path) -> Iterator[Workspace]:
             if sys.platform == "linux":
                 socket = Path(f"/proc/self/fd/{_lock(stack, root, wait=True)}", socket_folder.name, SOCKET)
         yield Workspace(root, socket_folder, socket, _open_folder(root / "engine"))
+
+
+def has_live_workspace(parent: Path) -> bool:
+    """This function tells whether a running node has its folder in `parent`. Off Linux it cannot, and says no."""
+    with suppress(OSError), ExitStack() as stack:
+        _lock(stack, parent, wait=True)
+        for folder in parent.iterdir():
+            try:
+                _lock(stack, folder, wait=False)
+            except BlockingIOError:
+                return True
+    return False
 
 
 def _open_folder(path: Path) -> Path:

@@ -20,6 +20,7 @@ class Lease:
     def __init__(self, node_id: str, store: Store, on_lost: Callable[[], None], seconds: float = LEASE_SECONDS) -> None:
         self._on_lost = on_lost
         self.node_id = node_id
+        self.outage: Unavailable | None = None
         self._store = store
         self._seconds = seconds
         self._renewed_at = float("-inf")
@@ -53,12 +54,14 @@ class Lease:
             try:
                 await self.renew()
             except Unavailable as error:
-                self._unbroken_since = None
-                if not was_away:
+                is_news = not was_away or type(error) is not type(self.outage)
+                self._unbroken_since, self.outage = None, error
+                if is_news:
                     _log.warning(
                         "Redis is away: running games go on, and their results wait", extra={"cause": str(error)}
                     )
             else:
+                self.outage = None
                 if was_away:
                     _log.info("Redis is back")
 

@@ -12,7 +12,8 @@ from hearts_arena.processes.child import Child
 from hearts_server.core.visits import Visits
 from hearts_server.ladder.ladders import LiveLadder
 from hearts_server.ladder.settings import SettingsChange, with_settings
-from hearts_server.node.node import Node, NodeOptions, running_node
+from hearts_server.node.node import Node, running_node
+from hearts_server.node.options import NodeOptions
 from hearts_server.services import Caller
 from hearts_server.system.installation import HEARTS, bundled
 

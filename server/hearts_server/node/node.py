@@ -4,29 +4,30 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from hearts_arena.client.endpoint import TLS_SCHEME, is_loopback
+from hearts_arena.client.endpoint import TLS_SCHEME
 from hearts_server.cluster.membership import Cluster
 from hearts_server.core.errors import NotPossible, Unavailable, UpgradeNeeded
 from hearts_server.core.model import DEFAULT_LADDER, Ladder, Schedule, new_id, new_join_code
 from hearts_server.finals.runner import FinalsRunner, run_all_finals
 from hearts_server.finals.uploads import LoadedUploads
-from hearts_server.hosting.limits import HostingOptions
 from hearts_server.hosting.pool import SandboxPool
 from hearts_server.hosting.scheduler import UploadScheduler
+from hearts_server.hosting.storage import UploadStorage
 from hearts_server.hosting.submissions import Submissions
 from hearts_server.hosting.upload_run import UploadLoader
-from hearts_server.hosting.workspace import Workspace, open_workspace
+from hearts_server.hosting.workspace import HOSTING_FOLDER, Workspace, open_workspace
 from hearts_server.ladder.admission import add_ladder
 from hearts_server.ladder.bot_logs import BotLogs
 from hearts_server.ladder.house import HouseBots
 from hearts_server.ladder.ladders import Ladders, LiveLadder
 from hearts_server.ladder.lease import LEASE_LOST, Lease
 from hearts_server.ladder.rated_games import RatedGames, Settler
-from hearts_server.node.data import prepare_data, register_admin_token
+from hearts_server.node.data import describe_node, prepare_data, register_admin_token
+from hearts_server.node.options import IN_THE_CLEAR, NodeOptions
+from hearts_server.node.upkeep import Upkeep
 from hearts_server.node.upload_socket import upload_socket
 from hearts_server.referee.referee import Referee
 from hearts_server.rpc.admin import AdminService
@@ -54,59 +55,18 @@ from hearts_server.services.staff import Staffing
 from hearts_server.services.unrated import UnratedGames
 from hearts_server.services.uploading import Uploading
 from hearts_server.services.watching import Watching
-from hearts_server.store.database import DEFAULT_PREFIX
 from hearts_server.store.private_redis import private_redis
 from hearts_server.store.store import Store, open_store
 from hearts_server.system import network
-from hearts_server.system.files import ADDRESS_FILE, ADMIN_TOKEN_FILE, write_private
+from hearts_server.system.files import ADMIN_TOKEN_FILE, using_folder
 from hearts_server.system.lifetime import Background, Stop, background, run_until_stopped
-from hearts_server.system.network import Network, Tls
+from hearts_server.system.tls import Tls
 from hearts_server.web.address import SiteAddress
 from hearts_server.web.app import Services, site
 from hearts_server.web.server import site_address, web_server
 
 _SHUTTING_DOWN = "the node is shutting down"
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, kw_only=True)
-class NodeOptions:
-    """These options come from `hearts serve`. With no `redis` URL, the node keeps a private Redis in `data`."""
-
-    data: Path
-    redis: str | None = None
-    prefix: str = DEFAULT_PREFIX
-    host: str = "127.0.0.1"
-    port: int = 0
-    web_port: int = 0
-    advertise: str | None = None
-    public_url: str = ""
-    proxies: tuple[Network, ...] = ()
-    tls: Tls | None = None
-    log_as_json: bool = False
-    hosting: HostingOptions = field(default_factory=HostingOptions)
-
-    def public_address(self, own: str) -> str:
-        """This method returns what to give as --server. `advertise` has the scheme itself behind a TLS proxy."""
-        address = self.advertise or own
-        return TLS_SCHEME + address.removeprefix(TLS_SCHEME) if self.tls else address
-
-    def address_in_invites(self, own: str) -> str:
-        """This method is as `public_address`, but is empty for a node on all interfaces that knows no name."""
-        if self.advertise or not network.is_wildcard(self.host):
-            return self.public_address(own)
-        host = urlsplit(self.public_url).hostname
-        return self.public_address(network.join_address(host, int(own.rpartition(":")[2]))) if host else ""
-
-    @property
-    def is_exposed(self) -> bool:
-        """A node is exposed if tokens would cross a network in the clear."""
-        return self.tls is None and not is_loopback(self.host)
-
-    @property
-    def needs_code(self) -> bool:
-        """Joining needs the code wherever other machines can reach the node."""
-        return bool(self.advertise or self.public_url) or not is_loopback(self.host)
 
 
 @dataclass(frozen=True)
@@ -151,7 +111,8 @@ class Node:
         self.playing = Playing(store, self.rights, self.ladders, self.referee)
         self.watching = Watching(store, self.rights, self.ladders, self.cluster, self.pool)
         self.bots = Bots(store, self.rights, self.ladders)
-        submissions = Submissions(store, self.pool, self.referee, self.house, self.logs)
+        self.storage = UploadStorage(store, options.hosting.storage_bytes)
+        submissions = Submissions(store, self.storage, self.pool, self.referee, self.house, self.logs)
         self.uploading = Uploading(store, self.rights, self.ladders, self.bots, self.pool, submissions, self.scheduler)
         self.unrated = UnratedGames(
             self.rights,
@@ -164,7 +125,7 @@ class Node:
             self.referee.inline,
             tasks,
         )
-        self.operating = Operating(store, self.rights, self.cluster, self.settler, self.limits, clock)
+        self.operating = Operating(store, self.storage, self.rights, self.cluster, self.settler, self.limits, clock)
         self.contest = Contest(
             LadderAdmin(store, self.rights, self.ladders),
             People(store, self.rights, self.ladders),
@@ -257,17 +218,21 @@ def run_node(options: NodeOptions, ready: Callable[[Addresses], None]) -> None:
 async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
     """This function runs a node until the block ends, and then stops its parts in the reverse order."""
     async with AsyncExitStack() as stack:
-        # The ports come first, so that one in use is found before anything has been started.
+        # The certificate and the ports come first, so that a fault in them is found before anything has been started.
+        tls = Tls(options.tls) if options.tls else None
         network.listen(options.host, options.port, "--port").close()
         web_listener = stack.enter_context(network.listen(options.host, options.web_port, "--web-port"))
         data = prepare_data(options.data)
         url = options.redis or stack.enter_context(private_redis(data))
-        store = await stack.enter_async_context(open_store(url, options.prefix))
+        is_private = options.has_private_redis or not options.redis
+        store = await stack.enter_async_context(open_store(url, options.prefix, data if is_private else None))
         await register_admin_token(store.accounts, data / ADMIN_TOKEN_FILE)
-        await _warn_of_risks(store, options)
+        if options.is_exposed:
+            _log.warning(IN_THE_CLEAR)
         await store.accounts.set_join_code(new_join_code(), only_if_none=True)
 
-        workspace = stack.enter_context(open_workspace(data / "hosting"))
+        with using_folder(data):
+            workspace = stack.enter_context(open_workspace(data / HOSTING_FOLDER))
         tasks = await stack.enter_async_context(background())
         node = Node(options, store, workspace, data, tasks)
         await node.start_ladders()
@@ -276,15 +241,17 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         tasks.start(node.scheduler.run())
 
         cluster, advertised = node.cluster, (options.advertise or "").removeprefix(TLS_SCHEME)
-        pages = options.public_url or site_address(web_listener, options.tls, advertised.rpartition(":")[0].strip("[]"))
+        pages = options.public_url or site_address(web_listener, tls, advertised.rpartition(":")[0].strip("[]"))
         services = node.grpc_services(pages, lambda: options.address_in_invites(address))
         rpc = await stack.enter_async_context(rpc_server(services, limits=node.limits))
-        address = rpc.listen(options.host, options.port, options.tls)
+        address = rpc.listen(options.host, options.port, tls)
         # A node on all interfaces cannot tell by which of them a bot could reach it.
         cluster.address = advertised or ("" if network.is_wildcard(options.host) else address)
         await rpc.start()
+        upkeep = Upkeep(store, node.storage, cluster, node.operating, tls, data, is_private)
+        await upkeep.check()
         await cluster.beat()
-        for work in (cluster.run(), node.run_finals(), rpc.report_health(lambda: cluster.is_ready)):
+        for work in (cluster.run(), upkeep.run(), node.run_finals(), rpc.report_health(lambda: cluster.is_ready)):
             tasks.start(work)
 
         reached = SiteAddress(
@@ -292,20 +259,19 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
             grpc=options.address_in_invites(address) or options.public_address(address),
             is_site_fixed=bool(options.public_url),
             is_local=not options.needs_code,
-            pin=options.tls.pin() if options.tls else "",
+            tls=tls,
         )
         app = site(node.web_services(), reached)
-        node.web = await stack.enter_async_context(web_server(app, web_listener, options.tls))
+        node.web = await stack.enter_async_context(web_server(app, web_listener, tls))
         node.grpc = TLS_SCHEME + address if options.tls else address
         stack.push_async_callback(node.stop_play)
-        # A certificate is for the public name, and not for this machine's own.
-        write_private(data / ADDRESS_FILE, f"{options.public_address(address) if options.tls else address}\n")
+
+        def describe() -> None:
+            shown = tls.certificate if tls else None
+            describe_node(data, options.address_for_organiser(address, shown), shown.authority if shown else "")
+
+        describe()
+        if tls is not None:
+            tasks.start(tls.follow_files(describe))
         _log.info("node ready", extra={"node": cluster.node_id, "grpc": address, "web": node.web})
         yield node
-
-
-async def _warn_of_risks(store: Store, options: NodeOptions) -> None:
-    for warning in (await store.nodes.redis_status()).warnings:
-        _log.warning(warning)
-    if options.is_exposed:
-        _log.warning("tokens will cross the network in the clear: give --tls-cert and --tls-key, or use a TLS proxy")

@@ -16,8 +16,10 @@ from dataclasses import asdict, replace
 from hearts_arena.errors import UserError
 from hearts_arena.processes.child import Child, Supervisor
 from hearts_server.node.data import prepare_data
-from hearts_server.node.node import Addresses, NodeOptions, run_node
+from hearts_server.node.node import Addresses, run_node
+from hearts_server.node.options import NodeOptions
 from hearts_server.store.private_redis import private_redis
+from hearts_server.system.lifetime import outlast_reloads
 from hearts_server.system.logs import log_to_stderr
 
 _RESTART_SECONDS = 2.0
@@ -59,7 +61,8 @@ def run_workers(options: NodeOptions, count: int, ready: Callable[[list[Addresse
     """This function passes Ctrl-C and SIGTERM on to the workers, and returns when they have ended."""
     with ExitStack() as stack:
         data = prepare_data(options.data)
-        options = replace(options, redis=options.redis or stack.enter_context(private_redis(data)))
+        if not options.redis:
+            options = replace(options, redis=stack.enter_context(private_redis(data)), has_private_redis=True)
         workers: list[_Worker] = []
         for number in range(count):
             workers.append(worker := _Worker(_share(options, number, count)))
@@ -94,6 +97,7 @@ def _share(options: NodeOptions, number: int, count: int) -> NodeOptions:
 if __name__ == "__main__":
     given: NodeOptions = pickle.load(sys.stdin.buffer)
     log_to_stderr(given.log_as_json)
+    outlast_reloads()
     try:
         run_node(given, lambda addresses: print(json.dumps(asdict(addresses)), flush=True))
     except UserError as error:

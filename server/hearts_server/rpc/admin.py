@@ -59,6 +59,8 @@ class AdminService:
             redis_replicas=status.redis.replicas,
             warnings=status.warnings,
             address=self._address(),
+            upload_bytes=status.storage.used,
+            upload_limit_bytes=status.storage.limit,
         )
 
     async def CreateBackup(self, request: pb.CreateBackupRequest, context: Context) -> None:

@@ -72,7 +72,7 @@ def _address_of(context: Context) -> str:
 
 
 async def _refuse(context: Context, error: UserError) -> NoReturn:
-    message = "the server cannot reach its data just now" if isinstance(error, errors.StoreUnavailable) else str(error)
+    message = error.in_public if isinstance(error, errors.StoreUnavailable) else str(error)
     details = message.encode(errors="replace")[:_MAX_DETAILS].decode(errors="ignore")
     code = next((code for kind, code in _CODES.items() if isinstance(error, kind)), grpc.StatusCode.INVALID_ARGUMENT)
     await context.abort(code, details)

@@ -14,7 +14,7 @@ from hearts_server.rpc.calls import CallInterceptor
 from hearts_server.rpc.play import MAX_MESSAGE_BYTES
 from hearts_server.services.limits import AddressLimits
 from hearts_server.system import network
-from hearts_server.system.network import Tls
+from hearts_server.system.tls import Tls
 
 _STOP_SECONDS = 3.0
 _HEALTH_SECONDS = 0.25
@@ -26,6 +26,8 @@ _OPTIONS = [
     ("grpc.http2.min_ping_interval_without_data_ms", 0),
     ("grpc.http2.max_pings_without_data", 0),
     ("grpc.http2.max_ping_strikes", 0),
+    # gRPC would size its window by pings, whose answers wait behind an upload on a slow link until they time out.
+    ("grpc.http2.bdp_probe", 0),
 ]
 # A silent outage is noticed, and the seat's clock paused, before the default bank has run out. The keep-alive time-out
 # alone is not enough: without the ping time-out it takes a minute.
@@ -57,8 +59,7 @@ class RpcServer:
             if tls is None:
                 bound = self._server.add_insecure_port(network.join_address(host, port))
             else:
-                credentials = grpc.ssl_server_credentials([(tls.key.read_bytes(), tls.certificate.read_bytes())])
-                bound = self._server.add_secure_port(network.join_address(host, port), credentials)
+                bound = self._server.add_secure_port(network.join_address(host, port), _credentials(tls))
         except RuntimeError:
             network.listen(host, port, "--port").close()  # gRPC does not say why, and this does.
             raise UserError(f"cannot listen on {network.join_address(host, port)}") from None
@@ -83,6 +84,21 @@ class RpcServer:
         status = health_pb2.HealthCheckResponse.SERVING if is_ready else health_pb2.HealthCheckResponse.NOT_SERVING
         for name in ("", *self._names):
             await self._checks.set(name, status)
+
+
+def _credentials(tls: Tls) -> grpc.ServerCredentials:
+    """This function returns credentials with which gRPC asks for any new certificate before each handshake."""
+    shown = tls.certificate
+
+    def configuration() -> grpc.ServerCertificateConfiguration:
+        return grpc.ssl_server_certificate_configuration([(shown.key, shown.chain)])
+
+    def if_renewed() -> grpc.ServerCertificateConfiguration | None:
+        nonlocal shown
+        before, shown = shown, tls.certificate
+        return None if shown is before else configuration()
+
+    return grpc.dynamic_ssl_server_credentials(configuration(), if_renewed)  # type: ignore[arg-type]
 
 
 @asynccontextmanager

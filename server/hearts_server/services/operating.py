@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from hearts_arena.table.clock import RefereeClock
 from hearts_server.cluster.membership import Cluster
+from hearts_server.core.errors import DiskFull, StoreUnavailable
 from hearts_server.core.model import NodeStatus
 from hearts_server.finals.progress import troubles
+from hearts_server.hosting.storage import StorageUse, UploadStorage
 from hearts_server.ladder.rated_games import Settler
 from hearts_server.services import Caller
 from hearts_server.services.limits import AddressLimits
@@ -22,14 +24,21 @@ class ServerStatus:
 
     nodes: list[NodeStatus]
     redis: RedisStatus
+    storage: StorageUse
     warnings: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
 class NodeHealth:
-    """These figures are one node's own. `games` counts its rated and void games, decisions, faults and forfeits."""
+    """These figures are one node's own. `games` counts its rated and void games, decisions, faults and forfeits.
+
+    `outage` says why the node cannot store anything, in words that anyone may read. `warnings` is how many
+    stood at the node's last check.
+    """
 
     is_ready: bool
+    outage: str
+    warnings: int
     status: NodeStatus
     nodes: int
     games: Counter[str]
@@ -43,13 +52,16 @@ class Operating:
     def __init__(
         self,
         store: Store,
+        storage: UploadStorage,
         rights: Rights,
         cluster: Cluster,
         settler: Settler,
         limits: AddressLimits,
         clock: RefereeClock,
     ) -> None:
+        self.standing_warnings: list[str] = []
         self._store = store
+        self._storage = storage
         self._rights = rights
         self._cluster = cluster
         self._settler = settler
@@ -59,6 +71,8 @@ class Operating:
     def health(self) -> NodeHealth:
         return NodeHealth(
             is_ready=self._cluster.is_ready,
+            outage="the disk is full" if isinstance(self._cluster.outage, DiskFull) else "Redis is not available",
+            warnings=len(self.standing_warnings),
             status=self._cluster.status(),
             nodes=len(self._cluster.nodes),
             games=self._settler.counts.copy(),
@@ -68,10 +82,15 @@ class Operating:
 
     async def status(self, caller: Caller) -> ServerStatus:
         await self._rights.require_organiser(caller)
-        await self._cluster.beat()
-        redis = await self._store.nodes.redis_status()
-        nodes = sorted(self._cluster.nodes, key=lambda node: (node.address, node.id))
-        return ServerStatus(nodes, redis, [*redis.warnings, *troubles(nodes)])
+        warnings = []
+        try:
+            await self._cluster.beat()
+        except StoreUnavailable as error:  # A Redis that is full still answers the rest.
+            warnings.append(str(error)[0].upper() + str(error)[1:].removesuffix("."))
+        nodes = sorted(self._cluster.reports, key=lambda node: (node.address, node.id))
+        redis, storage = await self._store.nodes.redis_status(), await self._storage.use()
+        warnings += [*(each for node in nodes for each in node.warnings), *redis.warnings, storage.warning]
+        return ServerStatus(nodes, redis, storage, list(dict.fromkeys(filter(None, [*warnings, *troubles(nodes)]))))
 
     async def backup(self, caller: Caller) -> AsyncIterator[bytes]:
         """This method yields the bytes of a backup file."""

@@ -1,179 +1,112 @@
-"""This module copies a server's data to a backup file while games run, and back into an empty Redis.
+"""This module copies a server's data as it was at one moment, while games run.
 
-One script reads all that changes, at a single moment. What is too bulky for that either never changes (records and
-archives) or only grows (the log of results, which is cut at its length at that moment), and is read afterwards.
-
-The file is gzipped JSON Lines, as docs/operating.md describes. It holds plain values and not Redis's own dumps, so that
-it loads into any version of Redis or Valkey.
+Redis answers nobody else during a script, so the one that takes the snapshot reads nothing that grows with the games.
+The rest is read afterwards, in short steps. It either never changes (records and archives) or only grows (the logs of
+results and the bots' lists of games, which are cut at the last game of that moment).
 """
 
 import asyncio
-import base64
-import gzip
 import json
-import time
-import zlib
-from collections.abc import AsyncIterator, Generator, Iterable, Iterator
-from contextlib import aclosing, closing
-from itertools import islice
-from pathlib import Path
-from typing import Any, NamedTuple
+import re
+import struct
+from bisect import bisect_right
+from collections.abc import AsyncIterator
+from functools import partial
+from typing import Any
 
-from hearts_arena.errors import UserError
 from hearts_server.core.errors import Unavailable
-from hearts_server.store import logs
-from hearts_server.store.database import EXTENDED_FORMAT, FORMAT, RESTORING, Database
+from hearts_server.store.backup_file import PIECE_BYTES, Piece, Writer, pieces_of
+from hearts_server.store.database import Database
+from hearts_server.store.keys import Keys, LadderKeys
 
-MAX_LINE_BYTES = 16 << 20  # A piece is kept to about a tenth of this.
-_KIND = "hearts-arena backup"
-_GZIP = 16 + zlib.MAX_WBITS
-# How many values make one item of each type. An entry of a stream is its id, then its fields and values.
-_ITEM_SIZES = {"string": 1, "list": 1, "set": 1, "hash": 2, "zset": 2, "stream": None}
-# Lua patterns. A key that neither list names is in the snapshot, so a new kind of key is backed up by default.
-_OF_THE_MOMENT = (
-    *("^format$", "^leases$", "^claims$", "^holders$", "^nodes$", "^presence$", "^synced$"),
-    *("^tolerant%-leases$", ":stints$", ":slots$"),
-)
-_EXPIRING = ("^voided:", "^staged:", "^sessions:", "^closed%-log:", ":ration$", ":attempts$")
-_DERIVED = ("^games$",)  # From the logs of results.
-_BULKY = ("^record:", "^archive:", "^log:")
-_PIECE_BYTES = 1 << 20
-_KEYS_PER_READ = 200
-_RESULTS_PER_READ = 1000
+# A key that none of these names is in the snapshot, so a new kind of key is backed up by default.
+_OF_THE_MOMENT = "^(format|leases|tolerant-leases|claims|holders|nodes|presence|synced)$|:(stints|slots)$"
+_EXPIRING = "^(voided|staged|sessions|closed-log):|:(ration|attempts)$"
+_DERIVED = "^games$|:sorted-games$"  # These follow from the logs of results, and so do the lists of a version's games.
+_READ_AFTERWARDS = "^(record|archive|log):|^ladder:[^:]*:(games|losses):"
+_NOT_IN_SNAPSHOT = re.compile("|".join((_OF_THE_MOMENT, _EXPIRING, _DERIVED, _READ_AFTERWARDS)))
+_GAME_NUMBER = struct.Struct(">I")
+_RESULTS_PER_READ = 500
 
-
-class Piece(NamedTuple):
-    """A piece is part of one key, to be added to the parts before it. `key` has no prefix."""
-
-    key: str
-    type: str
-    items: list[list[bytes]]
-
-
-class _Writer:
-    """A writer makes a backup file. Each of its methods returns the next bytes."""
-
-    def __init__(self) -> None:
-        self._compressor = zlib.compressobj(level=3, wbits=_GZIP)
-        self._pieces = 0
-
-    def header(self, data_format: str) -> bytes:
-        return self._line({"kind": _KIND, "format": json.loads(data_format), "created": int(time.time())})
-
-    def pieces(self, pieces: list[Piece]) -> bytes:
-        self._pieces += len(pieces)
-        return b"".join(
-            self._line({"key": key, "type": kind, "items": [list(map(_encoded, item)) for item in items]})
-            for key, kind, items in pieces
-        )
-
-    def trailer(self) -> bytes:
-        return self._line({"pieces": self._pieces}) + self._compressor.flush()
-
-    def _line(self, value: object) -> bytes:
-        return self._compressor.compress(json.dumps(value, separators=(",", ":")).encode() + b"\n")
-
-
-def read_pieces(path: Path) -> Iterator[Piece]:
-    """This function yields a file's pieces. Unless the file is whole, it raises `UserError` by the last of them."""
-    try:
-        with closing(_lines(path)) as lines:
-            _format_in_header(path, next(lines, b""))
-            for count, data in enumerate(map(json.loads, lines)):
-                if "pieces" in data:
-                    if data["pieces"] != count or next(lines, None) is not None:
-                        raise ValueError("its pieces do not add up")
-                    return
-                yield _piece(data)
-        raise EOFError
-    except EOFError:
-        raise UserError(f"{path} is cut short: copy it again, or use an earlier backup") from None
-    except (gzip.BadGzipFile, zlib.error, ValueError, LookupError, TypeError, RecursionError) as error:
-        raise UserError(f"{path} is damaged ({error!s:.100}): copy it again, or use an earlier backup") from None
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}") from None
-
-
-def _format_of(path: Path) -> str:
-    """This function returns the format of the data in a file that `read_pieces` has accepted."""
-    with closing(_lines(path)) as lines:
-        return _format_in_header(path, next(lines))
-
-
-def _lines(path: Path) -> Generator[bytes, None, None]:
-    with path.open("rb") as raw:
-        is_zipped = raw.read(2) == b"\x1f\x8b"  # Some browsers unpack what they download.
-    with gzip.open(path) if is_zipped else path.open("rb") as file:
-        yield from filter(bytes.strip, iter(lambda: file.readline(MAX_LINE_BYTES), b""))
-
-
-def _format_in_header(path: Path, line: bytes) -> str:
-    header = json.loads(line) if _KIND.encode() in line[:100] else None
-    if not isinstance(header, dict):
-        raise UserError(f"{path} is no backup that `hearts admin backup` wrote")
-    if (found := json.dumps(header["format"])) not in (FORMAT, EXTENDED_FORMAT):
-        known = f"{FORMAT} and {EXTENDED_FORMAT}"
-        raise UserError(f"{path} has format {header['format']!r:.20}, and this Hearts Arena reads {known}: upgrade it")
-    return found
-
-
-def _piece(data: dict[str, Any]) -> Piece:
-    piece = Piece(data["key"], data["type"], [list(map(_decoded, item)) for item in data["items"]])
-    size = _ITEM_SIZES[piece.type]
-    is_whole = all(len(item) == size if size else len(item) % 2 and len(item) > 1 for item in piece.items)
-    if not (isinstance(piece.key, str) and piece.items and is_whole):
-        raise ValueError("a piece is incomplete")
-    return piece
-
-
-def _encoded(value: bytes) -> str | list[str]:
-    if value.isascii() and value.decode().isprintable():
-        return value.decode()
-    return [base64.b64encode(value).decode()]
-
-
-def _decoded(value: str | list[str]) -> bytes:
-    return value.encode() if isinstance(value, str) else base64.b64decode(value[0], validate=True)
+_Snapshot = dict[str, tuple[str, Any]]
+"""A snapshot has each key's type and contents by its name, which has no prefix. A stream has only its length."""
 
 
 async def backup(db: Database) -> AsyncIterator[bytes]:
     """This function yields the bytes of a backup file."""
-    patterns = (_OF_THE_MOMENT + _EXPIRING + _DERIVED, _BULKY)
-    snapshot = await db.run("snapshot", [db.keys.format], [db.keys.prefix, *map(json.dumps, patterns)])
-    writer = _Writer()
+    names = {_name_of(db, key.decode()) async for found in db.scan("*", skipped="record:") for key in found}
+    snapshot, writer = await _take_snapshot(db, names), Writer()
     yield writer.header(await db.format())  # It is read second, so that it covers all that the snapshot has.
-    async for pieces in _read_all(db, snapshot):
+    async for pieces in _read_all(db, snapshot, sorted(name for name in names if name.startswith("log:"))):
         yield await asyncio.to_thread(writer.pieces, pieces)
     yield writer.trailer()
 
 
-async def _read_all(db: Database, snapshot: list[Any]) -> AsyncIterator[list[Piece]]:
-    prefix = db.keys.prefix
-    keys = sorted((name.decode(), kind.decode(), contents) for name, kind, contents in snapshot)
-    for name, kind, contents in keys:
-        if kind == "stream":
-            for start in range(1, contents + 1, _RESULTS_PER_READ):
-                end = min(contents, start + _RESULTS_PER_READ - 1)
-                entries = await db.call(db.redis.xrange(prefix + name, start, end))
-                if len(entries) <= end - start:
-                    raise Unavailable("a ladder was being deleted while it was being backed up: try again")
-                items = [
-                    [entry_id, *(part for pair in fields.items() for part in pair)] for entry_id, fields in entries
-                ]
-                yield [Piece(name, kind, items)]
-        elif contents is not None:
-            yield list(_pieces(name, kind, contents))
-        elif kind == "hash":
-            async for piece in _read_archive(db, name):
+def _name_of(db: Database, key: str) -> str:
+    return key.removeprefix(db.keys.prefix)
+
+
+async def _take_snapshot(db: Database, scanned: set[str]) -> _Snapshot:
+    """This function has the script look for itself at each key that may have been made since the scan."""
+
+    def fixed_names(keys: Keys | LadderKeys) -> set[str]:
+        return {key.removeprefix(keys.prefix) for key in vars(keys).values()} - {""}
+
+    of_server = [name for name in scanned | fixed_names(db.keys) if not _NOT_IN_SNAPSHOT.search(name)]
+    of_ladder = [name for name in fixed_names(db.keys.ladder("")) if not _NOT_IN_SNAPSHOT.search(f"ladder::{name}")]
+    found = await db.run("snapshot", [db.keys.ladders], [db.keys.prefix, json.dumps(of_server), json.dumps(of_ladder)])
+    return {name.decode(): (kind.decode(), contents) for name, kind, contents in sorted(found)}
+
+
+async def _read_all(db: Database, snapshot: _Snapshot, logs: list[str]) -> AsyncIterator[list[Piece]]:
+    def contents_of(key: str, if_absent: Any) -> Any:
+        return snapshot.get(_name_of(db, key), ("", if_absent))[1]
+
+    # The archives come first, since a newer upload may push one out.
+    for digest in contents_of(db.keys.archive_users, [])[::2]:
+        async for piece in _read_archive(db, _name_of(db, db.keys.archive(digest.decode()))):
+            yield [piece]
+    for name, (kind, contents) in snapshot.items():
+        if kind != "stream":
+            yield list(pieces_of(name, kind, contents))
+    # A deleted ladder is not among these, so what is still left of its games stays out.
+    for stored in contents_of(db.keys.ladders, [])[1::2]:
+        at = db.keys.ladder(json.loads(stored)["id"])
+        games, bots = contents_of(at.results, 0), sorted(bot.decode() for bot in contents_of(at.bots, [])[::2])
+        for key in (each for bot in bots for each in (at.games_of(bot), at.losses_of(bot))):
+            async for piece in _read_list_of_games(db, key, games):
                 yield [piece]
-        elif kind == "zset":
-            scored = await db.call(db.redis.zrange(prefix + name, 0, -1, withscores=True, score_cast_func=bytes))
-            yield list(_pieces(name, kind, [part for pair in scored for part in pair]))
-    records = (name for name, kind, contents in keys if kind == "string" and contents is None)
-    while names := list(islice(records, _KEYS_PER_READ)):
-        # One that retention has dropped meanwhile would have been dropped after a restore as well.
-        values = await db.call(db.redis.mget([prefix + name for name in names]))
-        yield [Piece(name, "string", [[value]]) for name, value in zip(names, values, strict=True) if value]
+        async for pieces in _read_games(db, at, games, int(contents_of(at.dropped, 0))):
+            yield pieces
+    for name in logs:
+        scored = await db.call(db.redis.zrange(db.keys.prefix + name, 0, -1, withscores=True, score_cast_func=bytes))
+        yield list(pieces_of(name, "zset", [part for pair in scored for part in pair]))
+
+
+async def _read_games(db: Database, at: LadderKeys, games: int, dropped: int) -> AsyncIterator[list[Piece]]:
+    """This function yields a ladder's first `games` results, and the records of those after the first `dropped`."""
+    for start in range(1, games + 1, _RESULTS_PER_READ):
+        end = min(games, start + _RESULTS_PER_READ - 1)
+        entries = await db.call(db.redis.xrange(at.results, start, end))
+        items = [[entry_id, *(part for pair in fields.items() for part in pair)] for entry_id, fields in entries]
+        keys = [db.keys.record(fields[b"game"].decode()) for _, fields in entries[max(0, dropped + 1 - start) :]]
+        # A record that retention has dropped meanwhile would have been dropped after a restore as well.
+        records = zip(keys, await db.call(db.redis.mget(keys)) if keys else [], strict=True)
+        if len(entries) <= end - start:
+            raise Unavailable("a ladder was being deleted while it was being backed up: try again")
+        kept = [Piece(_name_of(db, key), "string", [[record]]) for key, record in records if record]
+        yield [Piece(_name_of(db, at.results), "stream", items), *kept]
+
+
+async def _read_list_of_games(db: Database, key: str, last_game: int) -> AsyncIterator[Piece]:
+    start, size = 0, PIECE_BYTES
+    while size == PIECE_BYTES:
+        part = await db.call(db.redis.getrange(key, start, start + PIECE_BYTES - 1))
+        offsets = range(0, len(part), _GAME_NUMBER.size)
+        size = _GAME_NUMBER.size * bisect_right(offsets, (last_game,), key=partial(_GAME_NUMBER.unpack_from, part))
+        if size:
+            yield Piece(_name_of(db, key), "string", [[part[:size]]])
+        start += size
 
 
 async def _read_archive(db: Database, name: str) -> AsyncIterator[Piece]:
@@ -182,72 +115,3 @@ async def _read_archive(db: Database, name: str) -> AsyncIterator[Piece]:
         if (chunk := await db.call(db.redis.hget(key, number))) is None:
             raise Unavailable("an upload was dropped while it was being backed up: try again")
         yield Piece(name, "hash", [[number, chunk]])
-
-
-def _pieces(name: str, kind: str, contents: Any) -> Iterator[Piece]:
-    if kind == "string":
-        contents = [contents[start : start + _PIECE_BYTES] for start in range(0, len(contents) or 1, _PIECE_BYTES)]
-    size = _ITEM_SIZES[kind] or 1
-    items, length = [], 0
-    for start in range(0, len(contents), size):
-        items.append(contents[start : start + size])
-        length += sum(map(len, items[-1])) + 8
-        if length >= _PIECE_BYTES or start + size == len(contents):
-            yield Piece(name, kind, items)
-            items, length = [], 0
-
-
-async def restore_into(url: str, prefix: str, path: Path) -> int:
-    async with aclosing(Database(url, prefix)) as db:
-        return await restore(db, path)
-
-
-async def restore(db: Database, path: Path) -> int:
-    """This function checks a backup file, then loads it, and returns the number of results."""
-    results = sum(len(piece.items) for piece in read_pieces(path) if piece.type == "stream")
-    await _claim_empty(db)
-    writes, size = db.redis.pipeline(transaction=False), 0
-    for piece in read_pieces(path):
-        _add(writes, db, piece)
-        size += sum(len(value) for item in piece.items for value in item)
-        if size >= _PIECE_BYTES:
-            await db.call(writes.execute())
-            size = 0
-    await db.call(writes.execute())
-    await db.call(db.redis.set(db.keys.format, _format_of(path)))
-    return results
-
-
-async def _claim_empty(db: Database) -> None:
-    """This function keeps nodes out until the restore ends, and clears what an unfinished restore left."""
-    keys = await db.call(db.redis.keys(f"{db.keys.prefix}*"))
-    if await db.call(db.redis.get(db.keys.format)) == RESTORING.encode():
-        for key in set(keys) - {db.keys.format.encode()}:
-            await db.call(db.redis.unlink(key))
-    elif keys or not await db.call(db.redis.set(db.keys.format, RESTORING, nx=True)):
-        raise UserError(
-            "there is Hearts Arena data here already, and it was left as it is. "
-            "Restore into a new --data folder, an empty Redis, or another --redis-prefix"
-        )
-
-
-def _add(writes: Any, db: Database, piece: Piece) -> None:
-    key, items = db.keys.prefix + piece.key, piece.items
-    if piece.type == "stream":
-        for entry_id, *fields in items:
-            writes.execute_command("XADD", key, entry_id, *fields)
-        writes.hset(db.keys.games, mapping=dict(_index(piece.key.split(":")[1], items)))
-        return
-    if piece.type == "string":
-        writes.append(key, b"".join(item[0] for item in items))
-    else:
-        command = {"list": "RPUSH", "set": "SADD", "hash": "HSET", "zset": "ZADD"}[piece.type]
-        order = -1 if piece.type == "zset" else 1  # ZADD takes the score first.
-        writes.execute_command(command, key, *(value for item in items for value in item[::order]))
-    if piece.key.startswith("log:"):
-        writes.expire(key, logs.KEPT_SECONDS)
-
-
-def _index(ladder_id: str, entries: Iterable[list[bytes]]) -> Iterator[tuple[bytes, str]]:
-    for entry_id, *fields in entries:
-        yield fields[fields.index(b"game") + 1], f"{ladder_id}:{int(entry_id.partition(b'-')[0])}"

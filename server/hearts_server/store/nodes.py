@@ -3,16 +3,23 @@
 from dataclasses import dataclass
 
 from hearts_server.core.model import NodeStatus
+from hearts_server.core.wording import size_in_words
 from hearts_server.store import codec
 from hearts_server.store.database import Database
+
+_NEARLY_FULL = 0.75
 
 
 @dataclass(frozen=True)
 class RedisStatus:
-    """This status describes the Redis server. `warnings` name the settings under which it could lose data."""
+    """This status describes the Redis server. `warnings` name what could make it lose or refuse data.
+
+    `most_bytes` is its own limit on memory, or else its machine's memory. It is 0 if Redis does not say.
+    """
 
     version: str
     used_bytes: int
+    most_bytes: int
     replicas: int
     warnings: tuple[str, ...]
 
@@ -54,8 +61,16 @@ class NodeStore:
         if info.get("aof_enabled") == 0:
             loss = "keeps nothing on disk" if config.get("save") == "" else "keeps at most snapshots on disk"
             warnings.append(f"Redis {loss}, so a restart loses results: set appendonly yes")
+        if not info:
+            warnings.append("Redis's user may not run INFO, so no result waits for a replica: grant +info")
+        if "err" in (info.get("aof_last_write_status"), info.get("aof_last_bgrewrite_status")):
+            warnings.append("Redis has failed to write its files, which usually means that its disk is full")
+        used, most = info.get("used_memory", 0), info.get("maxmemory") or info.get("total_system_memory", 0)
+        if most and used > most * _NEARLY_FULL:
+            taken = f"{size_in_words(used)} of its {size_in_words(most)}"
+            warnings.append(f"Redis is running out of memory, with {taken} used: give it more, or delete old ladders")
         version = str(info.get("valkey_version") or info.get("redis_version", ""))
-        return RedisStatus(version, info.get("used_memory", 0), self._db.replicas, tuple(warnings))
+        return RedisStatus(version, used, most, self._db.replicas, tuple(warnings))
 
     async def _post(self, key: str, node: str, value: object, seconds: float) -> list[bytes]:
         stored: list[bytes] = await self._db.run("post_notice", [key], [node, codec.encode(value), int(seconds * 1000)])

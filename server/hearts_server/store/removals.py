@@ -16,7 +16,6 @@ from hearts_server.store import codec, logs
 from hearts_server.store.database import Database
 
 _GAMES_PER_CALL = 500
-_KEYS_PER_SCAN = 2000
 
 
 class Removed(StrEnum):
@@ -82,13 +81,9 @@ class RemovalStore:
         while await db.run("purge_ladder", [at.results, at.uploads, keys.games], args):
             pass
         own = (at.prefix.encode(), keys.log(logs.refusals_of(ladder_id, ""), "").removesuffix(":").encode())
-        cursor = 0
-        while True:
-            cursor, found = await db.call(db.redis.scan(cursor, f"{keys.prefix}l*{ladder_id}*", _KEYS_PER_SCAN))
+        async for found in db.scan(f"l*{ladder_id}*"):
             if doomed := [key for key in found if key.startswith(own)]:
                 await db.call(db.redis.unlink(*doomed))
-            if not cursor:
-                return
 
     async def anonymise(self, ladder_id: str, work: Anonymising) -> None:
         keys = self._db.keys

@@ -1,7 +1,8 @@
 """This module opens the store, through which the rest of the server reads and writes its data."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
+from pathlib import Path
 
 from hearts_server.store.accounts import AccountStore
 from hearts_server.store.backup import backup
@@ -44,10 +45,20 @@ class Store:
 
 
 @asynccontextmanager
-async def open_store(url: str, prefix: str = DEFAULT_PREFIX) -> AsyncIterator[Store]:
-    db = Database(url, prefix)
+async def open_store(url: str, prefix: str = DEFAULT_PREFIX, folder: Path | None = None) -> AsyncIterator[Store]:
+    """This function takes the `folder` of a private Redis, so that a full disk can be named."""
+    db = Database(url, prefix, folder)
     try:
         await db.open()
         yield Store(db)
     finally:
         await db.aclose()
+
+
+@asynccontextmanager
+async def inspect_store(url: str, prefix: str) -> AsyncIterator[Store]:
+    """This function is `open_store` with the same checks, and writes nothing to an empty Redis."""
+    async with aclosing(Database(url, prefix)) as db:
+        await db.require_rights()
+        await db.require_known_format()
+        yield Store(db)

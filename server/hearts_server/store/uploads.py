@@ -14,6 +14,7 @@ from hearts_server.store.database import Database
 
 CHUNK_BYTES = 512 << 10  # Redis serves nobody else while it handles one.
 _STAGED_SECONDS = 600
+_SIZES_PER_CALL = 1000
 FILES_GONE = "the server no longer has this version's files: submit them again"
 
 
@@ -35,6 +36,19 @@ class Leases:
 class UploadStore:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._archive_bytes: dict[bytes, int] = {}
+
+    async def total_bytes(self) -> int:
+        """This method adds up all the server's archives. One that several versions have is stored and counted once."""
+        db, known = self._db, self._archive_bytes
+        sizes = {digest: known.get(digest, 0) for digest in await db.call(db.redis.hkeys(db.keys.archive_users))}
+        unknown = [digest for digest, size in sizes.items() if not size]
+        for start in range(0, len(unknown), _SIZES_PER_CALL):
+            digests = unknown[start : start + _SIZES_PER_CALL]
+            found = await db.run("archive_sizes", [db.keys.archive(each.decode()) for each in digests], [])
+            sizes.update(zip(digests, found, strict=True))
+        self._archive_bytes = sizes
+        return sum(sizes.values())
 
     async def count_attempt(self, ladder: Ladder, owner_id: str) -> None:
         attempts = self._db.keys.ladder(ladder.id).recent_uploads_of(owner_id)

@@ -2,9 +2,12 @@
 
 import asyncio
 import gc
+import os
+import re
 import signal
+import socket
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, TypeVar, TypeVarTuple
 
 from hearts_arena.loop import new_loop
@@ -23,7 +26,7 @@ def on_interrupt(handler: Callable[[], None], second: Callable[[], None] | None 
     It uses plain signal handlers, since an event loop on Windows has none of its own.
     """
     signals = [signal.SIGINT, signal.SIGTERM]
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # As under nohup.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # It is not under nohup.
         signals.append(signal.SIGHUP)
 
     handlers = [handler] if second is None else [handler, second]
@@ -48,6 +51,36 @@ class Stop(asyncio.Event):
     def __init__(self) -> None:
         super().__init__()
         self.at_once = asyncio.Event()
+
+
+def outlast_reloads() -> None:
+    """This function lets SIGHUP stop a server only if its terminal has closed, and then as Ctrl-C would.
+
+    Service managers and the programs that renew certificates send it to ask for a reload.
+    """
+
+    def has_terminal() -> bool:
+        with suppress(OSError):
+            os.close(os.open("/dev/tty", os.O_RDONLY))
+            return True
+        return False
+
+    had_terminal = has_terminal()
+
+    def on_hang_up(number: int, frame: object) -> None:
+        nonlocal had_terminal
+        if had_terminal and not (had_terminal := has_terminal()):
+            signal.raise_signal(signal.SIGINT)
+
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, on_hang_up)
+
+
+def tell_systemd_ready() -> None:
+    """This function lets a unit of `Type=notify` count as started."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+            channel.sendto(b"READY=1", re.sub("^@", "\0", address))
 
 
 def run_until_stopped(main: Callable[[Stop], Coroutine[Any, Any, _T]]) -> _T:

@@ -1,21 +1,28 @@
-"""This module checks a server's ports and certificate, and says plainly what is wrong with them."""
+"""This module opens a server's ports, and says plainly why one cannot be had."""
 
 import errno
 import ipaddress
 import socket
-import ssl
 from contextlib import suppress
-from dataclasses import dataclass
-from hashlib import sha256
-from pathlib import Path
 
 from hearts_arena.errors import UserError
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 
+class PortInUse(UserError):
+    """Another program listens on the port."""
+
+
 def join_address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def plain_host(host: str) -> str:
+    """This function writes an IP address in its one short form, with no brackets. It leaves a name as it is."""
+    with suppress(ValueError):
+        return str(ipaddress.ip_address(host.strip().strip("[]")))
+    return host
 
 
 def is_wildcard(host: str) -> bool:
@@ -30,49 +37,16 @@ def reachable_host(host: str) -> str:
 def listen(host: str, port: int, flag: str) -> socket.socket:
     """This function names `flag` in its error, as the option by which the user chooses another port."""
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        family = min(found[0] for found in socket.getaddrinfo(host or None, port, type=socket.SOCK_STREAM))
+        # gRPC takes both families on "::", where Python would take IPv6 alone.
+        takes_both = host == "::" and socket.has_dualstack_ipv6()
+        return socket.create_server((host, port), family=family, dualstack_ipv6=takes_both)
+    except UnicodeError:
+        raise UserError(f"cannot listen on {host!r}, which is no address or host name") from None
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             message = f"port {port} is already in use on {host}: stop what uses it, or choose another with {flag}"
-            raise UserError(f"{message} (0 picks a free one)") from None
+            raise PortInUse(f"{message} (0 picks a free one)") from None
+        if error.errno == errno.EACCES:
+            raise UserError(f"this user may not listen on port {port}: choose one above 1023 with {flag}") from None
         raise UserError(f"cannot listen on {join_address(host, port)}: {error.strerror}") from None
-
-
-@dataclass(frozen=True)
-class Tls:
-    """These are two PEM files: the certificate with its chain, and its key."""
-
-    certificate: Path
-    key: Path
-
-    def check(self) -> None:
-        """This method says what is wrong with the files, where gRPC would say only that it cannot listen."""
-        try:
-            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(self.certificate, self.key, password="")
-        except ssl.SSLError as error:
-            mismatch = error.reason == "KEY_VALUES_MISMATCH"
-            cause = "the key is another certificate's" if mismatch else "both must be PEM, the key with no passphrase"
-            raise UserError(f"cannot use {self.certificate} and {self.key} for TLS: {cause}") from None
-        except OSError as error:
-            raise UserError(f"cannot read {self.certificate} and {self.key}: {error.strerror}") from None
-
-    def pin(self) -> str:
-        """This method returns the SHA-256 by which an invite pins the certificate, or "" if this machine trusts it."""
-        trusting, blind = ssl.create_default_context(), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        trusting.check_hostname = blind.check_hostname = False
-        blind.verify_mode = ssl.CERT_NONE
-        try:
-            self._shown_to(trusting)
-        except ssl.SSLCertVerificationError:
-            return sha256(self._shown_to(blind)).hexdigest()
-        return ""
-
-    def _shown_to(self, client_context: ssl.SSLContext) -> bytes:
-        """This method shakes hands with a client in memory, and returns the certificate that the client saw."""
-        own, up, down = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.MemoryBIO(), ssl.MemoryBIO()
-        own.load_cert_chain(self.certificate, self.key)
-        client, server = client_context.wrap_bio(down, up), own.wrap_bio(up, down, server_side=True)
-        for side in (client, server) * 3:
-            with suppress(ssl.SSLWantReadError):
-                side.do_handshake()
-        return client.getpeercert(binary_form=True) or b""

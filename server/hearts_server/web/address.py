@@ -8,6 +8,7 @@ from starlette.requests import Request
 from hearts_arena.client.endpoint import is_loopback
 from hearts_server.core.errors import Forbidden
 from hearts_server.core.invite import Invite
+from hearts_server.system.tls import Tls
 
 _HOST_HEADER = re.compile(r"(\[[0-9a-fA-F:.]{2,45}\]|[A-Za-z0-9][A-Za-z0-9._-]{0,252})(:[0-9]{1,5})?")
 _ADVICE = "If a proxy stands in front of this server, its organiser must give `hearts serve` a --public-url"
@@ -18,14 +19,19 @@ class SiteAddress:
     """This is where a node takes its `site` and its `grpc` port to be.
 
     Unless the site `is_site_fixed` by --public-url, each visitor is given the name that they used. A node `is_local`
-    if no other machine is meant to reach it. `pin` is the `trust` of the invites that it makes.
+    if no other machine is meant to reach it. `tls` is that of its own ports.
     """
 
     site: str = ""
     grpc: str = ""
     is_site_fixed: bool = False
     is_local: bool = True
-    pin: str = ""
+    tls: Tls | None = None
+
+    @property
+    def trust(self) -> str:
+        """This is the `trust` of the invites that the site makes."""
+        return self.tls.certificate.trust if self.tls else ""
 
     def is_secure(self, request: Request) -> bool:
         """This method believes anyone's X-Forwarded-Proto, since a false one spoils only its sender's own answer."""
@@ -52,7 +58,7 @@ class SiteAddress:
 
     def invite_for(self, request: Request, token: str, ladder: str) -> tuple[str, str]:
         """This method returns an invite as the word for `hearts login`, and as the link for a browser."""
-        invite = Invite(self.grpc_for(request), token, ladder, self.pin)
+        invite = Invite(self.grpc_for(request), token, ladder, self.trust)
         return str(invite), invite.link(self.site_for(request))
 
     def require_own_origin(self, request: Request, has_session: bool) -> None:

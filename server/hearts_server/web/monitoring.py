@@ -27,6 +27,7 @@ class _Figures(Collector):
             ("bots", "Bots connected to this node", status.bots),
             ("tables", "Games running on this node", status.tables),
             ("unsettled_games", "Ended games that wait for Redis", status.unsettled),
+            ("warnings", "Things to put right, which the log and `hearts admin status` name", health.warnings),
         ):
             yield GaugeMetricFamily(f"hearts_{name}", meaning, value=value)
         for name, meaning, total in (
@@ -53,7 +54,7 @@ def monitoring_routes(operating: Operating) -> list[Route]:
         now = operating.health()
         if now.is_ready:
             return PlainTextResponse("ready\n")
-        return PlainTextResponse("draining\n" if now.status.draining else "Redis is not available\n", 503)
+        return PlainTextResponse("draining\n" if now.status.draining else f"{now.outage}\n", 503)
 
     async def metrics(request: Request) -> Response:
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)

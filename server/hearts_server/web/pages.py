@@ -109,7 +109,7 @@ class Pages:
             ladder,
             protos=proto_files(),
             install=f"{self._frame.address.site_for(request)}/install/{wheel.name}",
-            is_self_signed=bool(self._frame.address.pin),
+            is_self_signed=bool(self._frame.address.trust),
             can_upload=ladder.can_upload_here,
             owner=await self._accounts.signed_in(caller_of(request)),
             is_joinable=joining.is_open and not ladder.settings.members_only,

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from functools import cache
@@ -18,7 +19,7 @@ from starlette.types import ASGIApp
 from hearts_arena.errors import UserError
 from hearts_server.core import errors
 from hearts_server.system import network
-from hearts_server.system.network import Tls
+from hearts_server.system.tls import Tls
 from hearts_server.web.address import SiteAddress
 from hearts_server.web.requests import caller_of
 from hearts_server.web.responses import Body, as_json, page
@@ -85,8 +86,7 @@ def explained(error: Exception) -> tuple[int, str]:
     if isinstance(error, HTTPException):
         return error.status_code, "there is nothing at this address" if error.status_code == 404 else error.detail
     if isinstance(error, errors.StoreUnavailable):
-        # Its own message gives Redis's address, which is no visitor's business.
-        return 503, "the server cannot reach its data just now: try again shortly"
+        return 503, f"{error.in_public}: try again shortly"
     return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400), str(error)
 
 
@@ -117,6 +117,13 @@ def site_address(listener: socket.socket, tls: Tls | None, host: str = "") -> st
     return f"{'https' if tls else 'http'}://{network.join_address(host or network.reachable_host(own), port)}"
 
 
+def _context_that_follows(tls: Tls) -> ssl.SSLContext:
+    """This function returns a context that hands each new connection to the certificate of the moment."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.sni_callback = lambda connection, name, first: setattr(connection, "context", tls.certificate.context)
+    return context
+
+
 @asynccontextmanager
 async def web_server(app: ASGIApp, listener: socket.socket, tls: Tls | None = None) -> AsyncIterator[str]:
     """This function serves until the block ends, and yields the address at which this machine reaches the site."""
@@ -128,9 +135,9 @@ async def web_server(app: ASGIApp, listener: socket.socket, tls: Tls | None = No
         proxy_headers=False,  # `AddressLimits` decides whom to believe, for gRPC and the site alike.
         ws="none",
         timeout_graceful_shutdown=1,
-        ssl_certfile=tls.certificate if tls else None,
-        ssl_keyfile=tls.key if tls else None,
     )
+    config.load()
+    config.ssl = _context_that_follows(tls) if tls else None
     server = _Server(config)
     serving = asyncio.create_task(server.serve([listener]))
     try:

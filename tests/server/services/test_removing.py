@@ -8,8 +8,8 @@ import pytest
 
 from hearts_arena.errors import UserError
 from hearts_arena.records import record_from_json
-from hearts_server.store.backup import restore_into
 from hearts_server.store.private_redis import private_redis
+from hearts_server.store.restore import restore_into
 from hearts_server.store.store import open_store
 from tests.support.courses import CLASS, course, everything, load, progress, rows_of, shows
 from tests.support.organiser import ask, ended_finals, organise

@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 from pathlib import Path
 from random import Random
 
@@ -7,11 +8,15 @@ import pytest
 
 from hearts_arena import read_records
 from hearts_arena.errors import UserError
-from hearts_server.store.backup import backup, read_pieces, restore
+from hearts_server.store.backup import backup
+from hearts_server.store.backup_file import read_pieces
 from hearts_server.store.database import Database
+from hearts_server.store.restore import restore
 from hearts_server.store.store import open_store
 from hearts_server.workbench.verification import verify
 from tests.support.commands import ROOT, hearts, hearts_json, refusal
+from tests.support.ladders import quick_ladder
+from tests.support.seeding import Seeder
 from tests.support.waiting import until
 
 FIXTURES = ROOT / "tests/fixtures"
@@ -122,3 +127,55 @@ async def test_an_unfinished_restore_keeps_nodes_out_and_can_be_run_again(empty,
         async with open_store(redis_url, f"{prefix}-empty"):
             pass
     assert await restore(empty, BACKUP) == games == await empty.redis.hlen(empty.keys.games)
+
+
+async def contents(db):
+    """This function reads every key that a restore should bring back, in a form that is the same on any Redis."""
+    reads = {b"string": ["GET"], b"hash": ["HGETALL"], b"set": ["SMEMBERS"], b"stream": ["XRANGE", "-", "+"]}
+    reads |= {b"list": ["LRANGE", 0, -1], b"zset": ["ZRANGE", 0, -1]}
+    found = {}
+    for key in await db.redis.keys(f"{db.keys.prefix}*"):
+        if not re.search(rb"leases$|:ration$", key):
+            command, *arguments = reads[await db.redis.type(key)]
+            found[key.removeprefix(db.keys.prefix.encode())] = await db.redis.execute_command(command, key, *arguments)
+    return found
+
+
+async def test_a_backup_is_of_one_moment_whatever_happens_around_it(store, empty, monkeypatch):
+    db, run, at_the_moment = store._db, store._db.run, {}
+    first = Seeder(store, await quick_ladder(store))
+    await first.finish(table := await first.table(), games=3)
+    await db.redis.set(f"{db.keys.prefix}of-a-later-release", "kept")
+
+    async def run_amid_changes(script, *arguments, **options):
+        if script != "snapshot":
+            return await run(script, *arguments, **options)
+        # None of these keys was there for the scan.
+        second = Seeder(store, await quick_ladder(store, name="new"))
+        await second.finish(await second.table("efgh"), games=2)
+        await first.finish([*table[1:], await first.enter("newcomer")])
+        at_the_moment.update(await contents(db))
+        snapshot = await run(script, *arguments, **options)
+        await first.finish([*table[1:], await first.enter("latecomer")], games=2)
+        return snapshot
+
+    monkeypatch.setattr(db, "run", run_amid_changes)
+    Path("copy.gz").write_bytes(b"".join([part async for part in backup(db)]))
+    assert await restore(empty, Path("copy.gz")) == 6
+    assert await contents(empty) == at_the_moment
+
+
+async def test_the_snapshot_reads_nothing_that_grows_with_the_games(store, monkeypatch):
+    seeder, run, sizes = Seeder(store, await quick_ladder(store)), store._db.run, []
+
+    async def measured(script, *arguments, **options):
+        reply = await run(script, *arguments, **options)
+        sizes.extend([len(repr((arguments, reply)))] if script == "snapshot" else [])
+        return reply
+
+    monkeypatch.setattr(store._db, "run", measured)
+    table = await seeder.table()
+    for games in (1, 200):
+        await seeder.finish(table, games)
+        assert [part async for part in backup(store._db)]
+    assert sizes[1] < sizes[0] + 100

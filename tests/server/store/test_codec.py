@@ -33,8 +33,8 @@ from hearts_server.rating.results import SeatResult
 from hearts_server.rating.tally import Tally, Totals
 from hearts_server.store import codec
 from hearts_server.store.accounts import OwnerChange
-from hearts_server.store.backup import restore_into
 from hearts_server.store.ratings import RatingPoint
+from hearts_server.store.restore import restore_into
 from hearts_server.store.store import open_store
 from tests.support.ladders import logged, quick_ladder
 from tests.support.later import with_added_field

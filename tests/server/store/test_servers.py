@@ -1,14 +1,14 @@
 """These tests cover each kind of Redis that a node can be given, and each way in which it can fail."""
 
 import asyncio
-import shutil
 from contextlib import ExitStack
 
 import pytest
 
-from tests.support.commands import ROOT, refusal
+from tests.support.certificates import certificate
+from tests.support.commands import hearts, refusal
 from tests.support.ladders import quick_ladder
-from tests.support.redis_servers import RedisServer, certificate, free_port
+from tests.support.redis_servers import RedisServer, free_port
 from tests.support.seeding import Seeder
 from tests.support.streams import first_legal, silent
 from tests.support.waiting import eventually
@@ -16,16 +16,10 @@ from tests.support.waiting import eventually
 PASSWORD, ESCAPED = "p@ss/word", "p%40ss%2Fword"
 
 
-@pytest.fixture(params=["redis-server", "valkey-server"])
-def program(request):
-    found = shutil.which(request.param) or shutil.which(request.param, path=ROOT / ".venv-valkey/bin")
-    return found or pytest.skip(f"{request.param} is not installed")
-
-
 @pytest.mark.parametrize("through_sentinel", [False, True])
 @pytest.mark.parametrize("secure", [False, True])
-async def test_a_game_is_rated(program, through_sentinel, secure, tmp_path, start_node, bots):
-    options = {"program": program} | ({"password": PASSWORD, "tls": certificate(tmp_path)} if secure else {})
+async def test_a_game_is_rated(redis_program, through_sentinel, secure, tmp_path, start_node, bots):
+    options = {"program": redis_program} | ({"password": PASSWORD, "tls": certificate(tmp_path)} if secure else {})
     scheme, login, query = (
         ("rediss", f":{ESCAPED}@", f"?ssl_ca_certs={options['tls'][0]}") if secure else ("redis", "", "")
     )
@@ -91,3 +85,14 @@ async def test_standings_follow_a_log_that_a_failover_has_cut_back(store, start_
             await seeder.finish(table[::-1], games=3)
         await asyncio.wait_for(board.catch_up(), 30)
         assert [board.tally.totals[bot.seat.version_id].wins for bot in table] == [2, 0, 0, 3]
+
+
+@pytest.mark.slow
+def test_the_systems_authorities_count_beside_a_named_one_unless_the_docs_variables_are_set(tmp_path):
+    (own, key), (other, _) = certificate(tmp_path), certificate(tmp_path, "other")
+    with RedisServer(tmp_path / "redis", tls=(own, key)) as server:
+        url = f"rediss://127.0.0.1:{server.port}?ssl_ca_certs={other}"
+        doctor = ("doctor", "--redis", url, "--no-uploads", "--port", 0, "--web-port", 0)
+        hearts(*doctor, env={"SSL_CERT_FILE": str(own)})
+        alone = {"SSL_CERT_FILE": str(other), "SSL_CERT_DIR": "/dev/null"}
+        assert "CERTIFICATE_VERIFY_FAILED" in hearts(*doctor, env=alone, status=1).stdout

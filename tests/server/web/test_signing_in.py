@@ -15,9 +15,9 @@ from hearts_server.core.invite import Invite
 from hearts_server.services import Caller, limits
 from hearts_server.store import accounts
 from hearts_server.web import frame, throttling
+from tests.support.certificates import certificate
 from tests.support.commands import hearts, hearts_json, refusal
 from tests.support.ladders import quick_ladder
-from tests.support.redis_servers import certificate
 from tests.support.visitors import Visitor, commands_of, links_of, words_of
 
 CHANGES = ("/login", "/logout", "/join", "/api/join", "/api/bots", "/play", "/play/1/move", "/play/1/leave")

@@ -24,7 +24,7 @@ from hearts_server.cli.support.bots import bot_name, is_upload, versions_of
 from hearts_server.cli.support.output import Json, Report
 from hearts_server.cli.support.remote import Remote, dial
 from hearts_server.spreadsheets.writing import as_csv
-from hearts_server.system.files import new_private_file
+from hearts_server.system.files import new_file
 
 _LONGEST_PART = 50  # With this many characters, a name stays within the 255 bytes that file systems allow.
 
@@ -37,7 +37,7 @@ def export(
     ladder: options.Ladder = "",
 ) -> Report:
     """Write the grades, the records of a ladder and its finals, and every entry's code to one archive."""
-    with dial(endpoint) as remote, new_private_file(file) as out, ZipFile(out, "w", ZIP_DEFLATED) as archive:
+    with dial(endpoint) as remote, new_file(file, is_private=True) as out, ZipFile(out, "w", ZIP_DEFLATED) as archive:
         book, writer = fetch_grades(remote, ladder), _ExportWriter(remote, archive)
         archive.writestr("grades.csv", as_csv(book.columns, book.rows))
         ladders = all_ladders(remote)

@@ -16,7 +16,7 @@ from hearts_server.cli.support.output import Json, Report
 from hearts_server.cli.support.remote import Remote, as_json, dial, enum_word
 from hearts_server.spreadsheets.reports import GradeLine, grade_columns, grade_row
 from hearts_server.spreadsheets.writing import as_csv, as_xlsx
-from hearts_server.system.files import new_private_file
+from hearts_server.system.files import new_file
 
 _EXCEL_DIGITS = 11  # Excel shows a longer number as 1.2E+11.
 
@@ -81,7 +81,7 @@ def grades(
         book = fetch_grades(remote, ladder)
     rows = book.rows
     if file is not None:
-        with new_private_file(file) as out:
+        with new_file(file, is_private=True) as out:
             out.write(as_xlsx(book.columns, rows) if _is_xlsx(file) else as_csv(book.columns, rows, separator))
     return Report({"ladder": book.ladder, "grades": rows}, _shown(book) if file is None else _written(book, file))
 

@@ -10,8 +10,8 @@ from hearts_arena.client.endpoint import TLS_SCHEME, Endpoint, is_loopback
 from hearts_arena.errors import UserError
 from hearts_arena.v1.ladder_pb2 import GetLadderRequest
 from hearts_server.cli.support import output
-from hearts_server.cli.support.logins import trust_for
 from hearts_server.cli.support.remote import Remote
+from hearts_server.cli.support.trust import trust_for
 from hearts_server.core.invite import Invite
 
 Address = Annotated[

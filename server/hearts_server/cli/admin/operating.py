@@ -12,14 +12,14 @@ from hearts_server.cli.admin.organiser import with_organiser
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.output import Report
 from hearts_server.cli.support.remote import as_json, dial
-from hearts_server.core.wording import shell_words
-from hearts_server.system.files import new_private_file
+from hearts_server.core.wording import shell_words, size_in_words
+from hearts_server.system.files import new_file
 
 
 @with_organiser
 @options.with_output
 def status(endpoint: Endpoint) -> Report:
-    """Show the nodes and their Redis."""
+    """Show the nodes, their Redis, and all that needs putting right."""
     with dial(endpoint) as remote:
         found = remote.call(remote.admin.GetStatus, pb.GetStatusRequest())
     columns = ("Node", "Address", "State", "Uploads", "Bots", "Tables", "Unsettled")
@@ -32,8 +32,9 @@ def status(endpoint: Endpoint) -> Report:
     ]
     replicas = count(found.redis_replicas, "replica")
     redis = f"\nRedis {found.redis_version} uses {found.redis_bytes / 2**20:,.1f} MiB, and has {replicas}."
+    uploads = f"Uploads take {size_in_words(found.upload_bytes)} of {size_in_words(found.upload_limit_bytes)}."
     warnings = (f"Warning: {warning}." for warning in found.warnings)
-    return Report(as_json(found), [output.Table(columns, rows, text_columns=columns[:4]), redis, *warnings])
+    return Report(as_json(found), [output.Table(columns, rows, text_columns=columns[:4]), redis, uploads, *warnings])
 
 
 @with_organiser
@@ -54,7 +55,7 @@ def backup(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The file to write, which must not exist.")],
 ) -> Report:
     """Write all of a server's data to one file. Play goes on meanwhile."""
-    with dial(endpoint) as remote, new_private_file(file) as out:
+    with dial(endpoint) as remote, new_file(file, is_private=True) as out:
         for part in remote.download(remote.admin.CreateBackup, pb.CreateBackupRequest()):
             out.write(part.chunk)
     size = file.stat().st_size

@@ -8,15 +8,16 @@ from typing import Annotated
 
 import typer
 
-from hearts_arena.client.endpoint import DEFAULT_SERVER, Endpoint
+from hearts_arena.client.endpoint import DEFAULT_SERVER, TLS_SCHEME, Endpoint
 from hearts_arena.errors import UserError
 from hearts_arena.text import printable
 from hearts_arena.v1.admin_pb2 import ListLaddersRequest
 from hearts_arena.v1.contest_pb2 import Account
 from hearts_server.cli.support import logins, options, output
 from hearts_server.cli.support.remote import dial
+from hearts_server.cli.support.trust import is_signed_by
 from hearts_server.core.model import DEFAULT_LADDER
-from hearts_server.system.files import ADDRESS_FILE, ADMIN_TOKEN_FILE
+from hearts_server.system.files import ADDRESS_FILE, ADMIN_TOKEN_FILE, CERTIFICATE_FILE
 
 OwnerArgument = Annotated[
     str, typer.Argument(metavar="OWNER", callback=options.as_text, help="A student id, e-mail address, name or alias.")
@@ -61,9 +62,20 @@ def _endpoint(
         raise typer.BadParameter(str(error)) from None
     # The newest login may be for someone else's contest, and must not be sent this token.
     saved = logins.find(given) or given
-    endpoint = Endpoint(given.server if server else saved.server, given.token, given.ca or saved.ca)
+    address = given.server if server else saved.server
+    known = given.ca or _certificate_in(data, address) or (saved.ca if saved.server == address or not data else None)
+    endpoint = Endpoint(address, given.token, known)
     options.warn_if_exposed(endpoint)
     return endpoint
+
+
+def _certificate_in(data: Path | None, server: str) -> bytes | None:
+    """This function returns a data folder's certificate, unless `server` is a proxy that shows another."""
+    if data is not None and server.startswith(TLS_SCHEME):
+        with suppress(OSError):
+            own = (data / CERTIFICATE_FILE).read_bytes()
+            return own if is_signed_by(server, own) else None
+    return None
 
 
 def _read_address(data: Path) -> str | None:

@@ -24,7 +24,7 @@ from hearts_server.spreadsheets.class_list import Reading, read_class_list
 from hearts_server.spreadsheets.columns import Titles
 from hearts_server.spreadsheets.reports import InviteLine, invites_csv
 from hearts_server.spreadsheets.sheets import MOST_BYTES
-from hearts_server.system.files import new_private_file
+from hearts_server.system.files import new_file
 
 _MOST_MISSING = 50
 
@@ -72,7 +72,7 @@ def roster(
     def load(path: Path | None) -> _Loaded:
         path = None if preview else path
         # The file is opened first, since tokens cannot be shown twice.
-        with dial(endpoint) as remote, new_private_file(path) if path else nullcontext() as out:
+        with dial(endpoint) as remote, new_file(path, is_private=True) if path else nullcontext() as out:
             invite_for = inviter(remote, ladder, address)
             try:
                 response = remote.call(remote.contest.LoadRoster, request, timeout=None)

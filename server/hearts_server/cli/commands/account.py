@@ -15,6 +15,7 @@ from hearts_server.cli.support import logins, options, output
 from hearts_server.cli.support.ladder_settings import ladder_lines
 from hearts_server.cli.support.output import Report
 from hearts_server.cli.support.remote import as_json, dial
+from hearts_server.cli.support.trust import endpoint_of
 from hearts_server.core.invite import Invite
 
 
@@ -68,7 +69,7 @@ def _logins_meant(words: list[str] | None) -> list[tuple[Endpoint, str]]:
     if saved := logins.of_owner(text):
         return [(each, logins.ladder_of(each)) for each in saved]
     invite = Invite.read(text)
-    return [(logins.endpoint_of(invite), invite.ladder)]
+    return [(endpoint_of(invite), invite.ladder)]
 
 
 def _first_accepted(choices: list[tuple[Endpoint, str]]) -> tuple[Endpoint, pb.GetLadderResponse]:

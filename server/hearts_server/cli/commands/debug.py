@@ -15,6 +15,7 @@ from hearts_arena.local.faults import FaultReporter, place_in_game
 from hearts_arena.local.messages import Moment
 from hearts_arena.records import GameRecord, bots_in
 from hearts_arena.rules.view import View
+from hearts_arena.whole_files import write_whole
 from hearts_server.cli.support import options, output, recorded
 from hearts_server.cli.support.narration import by_suit, distinct, faces, headline, plays
 from hearts_server.cli.support.output import Json, Report
@@ -155,7 +156,7 @@ class _Review:
                 text = position_test(
                     test_path, self._source, traits, self._record, decision, found.costs, self._judge.name
                 )
-                test_path.write_text(text, encoding="utf-8")
+                write_whole(test_path, text.encode())
             except OSError as error:
                 raise UserError(f"cannot write {test_path}: {error.strerror}") from None
             output.say(f"Wrote {test_path}. Run it with pytest.")

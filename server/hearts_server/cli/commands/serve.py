@@ -1,120 +1,35 @@
-"""This module is `hearts serve`, which turns its flags into a node's options and runs one node or several."""
+"""This module is `hearts serve`, which runs one node or several."""
 
-import ipaddress
-import re
-from enum import StrEnum
-from pathlib import Path
-from typing import Annotated
+from dataclasses import replace
 
-import typer
-
-from hearts_arena.text import count
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.output import Json, Report
-from hearts_server.hosting.limits import HostingOptions
-from hearts_server.system.network import Network, is_wildcard
+from hearts_server.cli.support.server_flags import Server, with_server
 
 
-class LogFormat(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-
-
+@with_server
 @options.with_output
-def serve(
-    data: options.Data = options.DEFAULT_DATA,
-    redis: options.Redis = None,
-    redis_prefix: options.RedisPrefix = "hearts",
-    host: options.Host = "127.0.0.1",
-    port: options.Port = options.DEFAULT_PORT,
-    web_port: options.WebPort = options.DEFAULT_WEB_PORT,
-    advertise: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="The address at which bots reach this node.")
-    ] = None,
-    public_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="The address at which people reach the web site.")
-    ] = None,
-    trust_proxy: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ADDRESS", help="Believe this proxy, or network of them, about who is calling."),
-    ] = None,
-    workers: Annotated[
-        int, typer.Option(metavar="N", min=1, max=256, help="Run this many nodes, on consecutive ports.")
-    ] = 1,
-    tls_cert: Annotated[
-        Path | None, typer.Option(metavar="FILE", exists=True, help="Offer TLS with this PEM certificate and chain.")
-    ] = None,
-    tls_key: Annotated[Path | None, typer.Option(metavar="FILE", exists=True, help="Its private key.")] = None,
-    log_format: Annotated[LogFormat, typer.Option(help="How to write the log, on standard error.")] = LogFormat.TEXT,
-    no_uploads: Annotated[bool, typer.Option("--no-uploads", help="Leave uploads to the other nodes.")] = False,
-    upload_python: Annotated[
-        Path | None,
-        typer.Option(metavar="PATH", exists=True, help="The Python, or its environment, that uploaded bots get."),
-    ] = None,
-    upload_requirements: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Give uploaded bots these Python libraries."),
-    ] = None,
-    upload_memory: Annotated[
-        int, typer.Option(metavar="MIB", min=256, max=1 << 20, help="The memory that an uploaded bot may use.")
-    ] = HostingOptions.memory_bytes >> 20,
-    upload_scratch: Annotated[
-        int, typer.Option(metavar="MIB", min=1, max=1 << 20, help="The room in an uploaded bot's /tmp.")
-    ] = HostingOptions.scratch_bytes >> 20,
-    upload_start: Annotated[
-        int, typer.Option(metavar="SECONDS", min=1, max=3600, help="The time that an uploaded bot has to start.")
-    ] = int(HostingOptions.start_seconds),
-    upload_cores: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="The cores on which uploaded bots think. Otherwise all.")
-    ] = None,
-    upload_processes: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="The uploaded bots that are loaded at once.")
-    ] = None,
-) -> None:
+def serve(server: Server) -> None:
     """Run a ladder server. Ctrl-C stops it at once, and SIGTERM after its running games."""
+    from hearts_server.system.lifetime import outlast_reloads, tell_systemd_ready
+
+    outlast_reloads()  # The imports take a moment.
+
     from hearts_server.hosting.environment import make_environment
     from hearts_server.node.data import prepare_data
-    from hearts_server.node.node import Addresses, NodeOptions, run_node
+    from hearts_server.node.node import Addresses, run_node
     from hearts_server.node.workers import run_workers
+    from hearts_server.system.certificates import Certificate
     from hearts_server.system.logs import log_to_stderr
-    from hearts_server.system.network import Tls
 
-    _check_addresses(host, port, web_port, advertise, workers)
-    site, proxies = _site_at(public_url) if public_url is not None else "", tuple(map(_network_at, trust_proxy or ()))
-    if (tls_cert is None) != (tls_key is None):
-        raise typer.BadParameter("--tls-cert and --tls-key go together")
-    tls = Tls(tls_cert, tls_key) if tls_cert and tls_key else None
-    if tls is not None:
-        tls.check()
-    if upload_requirements is not None and (upload_python is not None or no_uploads):
-        raise typer.BadParameter("--upload-requirements goes with neither --upload-python nor --no-uploads")
-    log_to_stderr(log_format is LogFormat.JSON)
-    is_new = not data.exists()
-    if upload_requirements is not None:
-        upload_python = make_environment(upload_requirements, prepare_data(data) / "environments", output.note)
-    hosting = HostingOptions(
-        is_wanted=not no_uploads,
-        python=upload_python,
-        memory_bytes=upload_memory << 20,
-        scratch_bytes=upload_scratch << 20,
-        start_seconds=upload_start,
-        cores=upload_cores,
-        bots_at_once=upload_processes,
-    )
-    wanted = NodeOptions(
-        data=data,
-        redis=redis,
-        prefix=redis_prefix,
-        host=host,
-        port=port,
-        web_port=web_port,
-        advertise=advertise,
-        public_url=site,
-        proxies=proxies,
-        tls=tls,
-        log_as_json=log_format is LogFormat.JSON,
-        hosting=hosting,
-    )
+    wanted, workers, requirements = server
+    data, site, is_new = wanted.data, wanted.public_url, not wanted.data.exists()
+    if wanted.tls is not None:
+        Certificate(wanted.tls)  # A bad one is refused before anything is installed or started.
+    log_to_stderr(wanted.log_as_json)
+    if requirements is not None:
+        python = make_environment(requirements, prepare_data(data) / "environments", output.note)
+        wanted = replace(wanted, hosting=replace(wanted.hosting, python=python))
 
     def ready(nodes: list[Addresses]) -> None:
         first, code = nodes[0], nodes[0].join_code
@@ -129,42 +44,9 @@ def serve(
             f"To enter: hearts join NAME {flags}" if first.is_joinable else closed,
         ]
         output.write(Report(summary, lines))
+        tell_systemd_ready()
 
     if workers == 1:
         run_node(wanted, lambda node: ready([node]))
     else:
         run_workers(wanted, workers, ready)
-
-
-def _site_at(url: str) -> str:
-    """This function returns the site's address as a browser writes it in `Origin`."""
-    found = re.fullmatch(r"(https?)://(\[[0-9a-f:.]+\]|[\w.-]+)(?::([0-9]{1,5}))?(/.*)?", url.strip().lower(), re.ASCII)
-    if found is None or not 0 < int(found[3] or 1) < 65536:
-        raise typer.BadParameter(f"--public-url takes an address like https://hearts.example.org, and {url!r} is not")
-    scheme, host, port, path = found.groups("")
-    if path.strip("/"):
-        raise typer.BadParameter("--public-url cannot have a path: give the site a host name or a port of its own")
-    return f"{scheme}://{host}" + ("" if port in ("", {"http": "80", "https": "443"}[scheme]) else f":{port}")
-
-
-def _network_at(address: str) -> Network:
-    try:
-        return ipaddress.ip_network(address.strip().strip("[]"), strict=False)
-    except ValueError:
-        message = (
-            f"--trust-proxy takes an IP address or a network, like 127.0.0.1 or 10.0.0.0/8, and {address!r} is not"
-        )
-        raise typer.BadParameter(message) from None
-
-
-def _check_addresses(host: str, port: int, web_port: int, advertise: str | None, workers: int) -> None:
-    if advertise is not None and not re.fullmatch(
-        r"(grpcs://)?(\[[0-9a-fA-F:.]+\]|[^\s:/]+):[1-9][0-9]{0,4}", advertise
-    ):
-        raise typer.BadParameter(f"--advertise takes HOST:PORT, and {advertise!r} is not that")
-    if workers > 1 and advertise is None and is_wildcard(host):
-        raise typer.BadParameter("with --workers on all interfaces, give --advertise, so that bots can be moved")
-    if workers > 1 and advertise is not None and not port:
-        raise typer.BadParameter("with --workers and --advertise, give a --port, so that the ports are consecutive")
-    if max(port, web_port) + workers > 65536 or (port and web_port and abs(port - web_port) < workers):
-        raise typer.BadParameter(f"--port and --web-port each need {count(workers, 'port')} of their own")

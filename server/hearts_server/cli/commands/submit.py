@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Annotated
@@ -19,12 +20,13 @@ from hearts_server.cli.support.output import Json, Report
 from hearts_server.cli.support.packing import pack_bot, script_name
 from hearts_server.cli.support.remote import Remote, as_json, dial
 from hearts_server.cli.support.requirements import as_requirements, differences
+from hearts_server.cli.support.slow_links import paced_chunks
 from hearts_server.cli.support.sources import named_bot
 from hearts_server.core.wording import size_in_words
 
 _MOST_DIFFERENCES = 30
-_CHUNK_BYTES = 128 << 10
-_TIMEOUT_SECONDS = 3600.0  # This allows for the largest upload on a slow line, and a queue of trials.
+_NOTE_SECONDS = 10.0  # Where there is no terminal for a bar, a line tells of progress this often.
+_TIMEOUT_SECONDS = 3 * 3600.0  # This allows for the largest upload on a slow line, and a queue of trials.
 
 
 @options.with_endpoint
@@ -101,9 +103,13 @@ def _upload(remote: Remote, name: pb.BotName, source: BotSource, note: str, arch
         def parts() -> Iterator[pb.SubmitBotRequest]:
             yield pb.SubmitBotRequest(header=header)
             archive.seek(0)
-            while chunk := archive.read(_CHUNK_BYTES):
+            told_at = time.monotonic()
+            for chunk in paced_chunks(archive, remote.round_trip):
                 yield pb.SubmitBotRequest(chunk=chunk)
                 bar.advance(task, len(chunk))
+                if bar.disable and time.monotonic() - told_at > _NOTE_SECONDS:
+                    told_at = time.monotonic()
+                    output.note(f"Uploading: {size_in_words(archive.tell())} of {size_in_words(header.size)}")
             bar.update(task, description="Playing a trial game")
 
         return remote.upload(remote.bots.SubmitBot, parts(), _TIMEOUT_SECONDS)

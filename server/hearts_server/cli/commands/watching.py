@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
@@ -22,6 +22,7 @@ from hearts_server.cli.support.output import Json, Report
 from hearts_server.cli.support.remote import as_json, dial
 from hearts_server.cli.support.standings import LiveStandings, Standings, fetch_standings, rendered
 from hearts_server.spreadsheets.writing import as_csv
+from hearts_server.system.files import new_file
 
 _WATCH_SECONDS = 1.0
 _Bot = Annotated[
@@ -106,8 +107,7 @@ def records(
     request = _request_for(endpoint, ladder, bot, losses)
     request.include_records = True
     pages = game_pages(endpoint, request, limit)
-    pages = chain([next(pages)], pages)  # A refusal comes before the file is made.
-    with _new_file(file) as stream:
+    with new_file(file) as stream:
         saved, dropped = save_records(stream, pages, limit)
     lines = [f"Saved {count(saved, 'game')} in {file}."]
     if dropped:
@@ -197,16 +197,3 @@ def _row(game: pb.RatedGame, bot_id: str) -> dict[str, object]:
         "Elo": f"{own.change:+z.1f}",
         "Against": ", ".join(seat.bot for seat in seats if seat is not own),
     }
-
-
-@contextmanager
-def _new_file(path: Path) -> Iterator[IO[bytes]]:
-    try:
-        with path.open("xb") as stream:
-            yield stream
-    except FileExistsError:
-        raise UserError(f"{path} already exists, and is left as it is: choose another name") from None
-    except OSError as error:
-        raise UserError(f"cannot write to {path}: {error.strerror}") from None
-    except UserError as error:
-        raise UserError(f"{error}. The games downloaded so far are in {path}") from None

@@ -1,68 +1,21 @@
-"""This module keeps the saved logins, and makes one of an invite.
+"""This module keeps the saved logins.
 
 A token cannot be shown twice, so a new login never replaces an older one.
 """
 
 import json
 import os
-import re
-import socket
-import ssl
 from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
 
-from hearts_arena.client.endpoint import TLS_SCHEME, Endpoint
+from hearts_arena.client.endpoint import Endpoint
 from hearts_arena.errors import UserError
 from hearts_arena.text import folded
-from hearts_server.core.invite import Invite
 from hearts_server.system.files import write_private
 
-_DIAL_SECONDS = 15.0
 _FORMAT = 1
 _KEYS = ("server", "owner", "token", "ladder", "ca", "role")
 _ASSISTANT = "assistant"
-
-
-def endpoint_of(invite: Invite) -> Endpoint:
-    """This function returns what an invite dials, once the server has shown any certificate that the invite pins."""
-    if not invite.trust or invite.trust.startswith("-----"):
-        return Endpoint(invite.server, invite.token, invite.trust.encode() or None)
-    certificate = _certificate_of(Endpoint(invite.server).server)
-    if sha256(certificate).hexdigest() != invite.trust:
-        raise UserError(
-            f"the certificate of {invite.server} is not the one in the invite, so your token was not sent. "
-            "Ask the organiser for a new invite"
-        )
-    return Endpoint(invite.server, invite.token, ssl.DER_cert_to_PEM_cert(certificate).encode())
-
-
-def trust_for(server: str, ca: bytes | None) -> str:
-    """This function returns the `trust` that lets an invite's holder trust the server as its organiser does."""
-    if ca is None or not server.startswith(TLS_SCHEME):
-        return ""
-    # The file may hold a private key as well.
-    certificates = re.findall("-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----", ca.decode(errors="replace"))
-    own = _certificate_of(server)
-    if own in map(ssl.PEM_cert_to_DER_cert, certificates):
-        return sha256(own).hexdigest()
-    return "".join(f"{each}\n" for each in certificates)
-
-
-def _certificate_of(server: str) -> bytes:
-    """This function fetches a certificate without checking it. The caller must compare it with a known one."""
-    host, _, port = server.removeprefix(TLS_SCHEME).rpartition(":")
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    context.set_alpn_protocols(["h2"])
-    try:
-        with (
-            socket.create_connection((host.strip("[]"), int(port)), _DIAL_SECONDS) as plain,
-            context.wrap_socket(plain, server_hostname=host.strip("[]")) as secured,
-        ):
-            return secured.getpeercert(binary_form=True) or b""
-    except (OSError, ValueError) as error:
-        raise UserError(f"cannot reach {server}: {error}") from None
 
 
 def path() -> Path:

@@ -47,7 +47,9 @@ Record = Annotated[
     Path | None, typer.Option(metavar="FILE", resolve_path=True, dir_okay=False, help="Add each game to this file.")
 ]
 Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, max=MAX_JOBS, help="Cores to use. Otherwise all.")]
-Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen; 0.0.0.0 lets other machines in.")]
+Host = Annotated[
+    str, typer.Option(metavar="ADDRESS", help="Where to listen; 0.0.0.0 lets other machines in, and :: with IPv6 too.")
+]
 Port = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="The gRPC port; 0 picks a free one.")]
 WebPort = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="The web site's port; 0 picks a free one.")]
 LocalPort = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="For --web; 0 picks a free one.")]

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from google.protobuf.message import Message
 
 from hearts_arena.client.endpoint import Endpoint
 from hearts_server.cli.support.output import Json
+from hearts_server.cli.support.slow_links import pulse
 
 if TYPE_CHECKING:
     import grpc
 
 _TIMEOUT_SECONDS = 15.0
+_PAGE_TIMEOUT_SECONDS = 600.0  # A page can be some MiB. Pings notice a dead server long before.
+_HEALTH_CHECK = "/grpc.health.v1.Health/Check"
 _PAGE_SIZE = 1000
 
 
@@ -50,6 +53,7 @@ class Remote:
         self.contest = contest_pb2_grpc.ContestServiceStub(channel)
         self.course = course_pb2_grpc.CourseServiceStub(channel)
         self.ladder = ladder_pb2_grpc.LadderServiceStub(channel)
+        self._health: grpc.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(_HEALTH_CHECK)
 
     def call(
         self,
@@ -61,13 +65,24 @@ class Remote:
         with self._explained():
             return method(request, timeout, self.endpoint.metadata)
 
+    def round_trip(self) -> None:
+        """This method makes the smallest call that there is. Any failure will show in the call that it runs beside."""
+        import grpc
+
+        with suppress(grpc.RpcError):
+            self._health(b"", _TIMEOUT_SECONDS)
+
+    def send_pulse(self) -> None:
+        """This method lets the server hear from this end, and waits for no answer."""
+        self._health.future(b"", _TIMEOUT_SECONDS).add_done_callback(lambda call: None)
+
     def pages(
         self, method: grpc.UnaryUnaryMultiCallable[_PageRequest, _Page], request: _PageRequest
     ) -> Iterator[_Page]:
         """This method yields each page of a list, and there is always a first. It changes `request` as it goes."""
         request.page_size = request.page_size or _PAGE_SIZE
         while True:
-            page = self.call(method, request)
+            page = self.call(method, request, _PAGE_TIMEOUT_SECONDS)
             yield page
             if not page.next_page_token:
                 return
@@ -97,8 +112,8 @@ class Remote:
 
 @contextmanager
 def dial(endpoint: Endpoint) -> Iterator[Remote]:
-    with endpoint.channel() as channel:
-        yield Remote(endpoint, channel)
+    with endpoint.channel() as channel, pulse((remote := Remote(endpoint, channel)).send_pulse):
+        yield remote
 
 
 def as_json(message: Message) -> Json:

@@ -1,25 +1,33 @@
--- Reads the keys under a prefix as they stand at one moment, and writes nothing, so it works on a full Redis too.
--- Returns {name, type, contents} for each. Names that match a pattern of `skipped` are left out, those that match one
--- of `bulky` have no contents, and a stream has only its length: the caller reads such keys afterwards.
-local prefix, skipped, bulky = ARGV[1], cjson.decode(ARGV[2]), cjson.decode(ARGV[3])
+-- Reads keys as they stand at one moment, and writes nothing, so it works on a full Redis too. It reads the keys that
+-- it is named, the fixed keys of each ladder, and those of each bot, owner and team there. Returns {name, type,
+-- contents} for each that exists. A stream has only its length: the caller reads its entries afterwards.
+local ladders, prefix, of_server, of_ladder = KEYS[1], ARGV[1], cjson.decode(ARGV[2]), cjson.decode(ARGV[3])
 local READS = {
   string = {'GET'}, hash = {'HGETALL'}, set = {'SMEMBERS'}, stream = {'XLEN'},
-  list = {'LRANGE', 0, -1}, zset = {'ZRANGE', 0, -1, 'WITHSCORES'},
+  list = {'LRANGE', '0', '-1'}, zset = {'ZRANGE', '0', '-1', 'WITHSCORES'},
 }
 
-local function matches(name, patterns)
-  for _, pattern in ipairs(patterns) do
-    if string.find(name, pattern) then return true end
+local found, seen = {}, {}
+local function read(name)
+  if not seen[name] then
+    local kind = redis.call('TYPE', prefix .. name).ok
+    seen[name] = READS[kind] and redis.call(READS[kind][1], prefix .. name, unpack(READS[kind], 2)) or {}
+    if READS[kind] then found[#found + 1] = {name, kind, seen[name]} end
   end
+  return seen[name]
 end
 
-local found = {}
-for _, key in ipairs(redis.call('KEYS', prefix .. '*')) do
-  local name = string.sub(key, #prefix + 1)
-  if not matches(name, skipped) then
-    local kind = redis.call('TYPE', key).ok
-    local read = READS[kind]
-    found[#found + 1] = {name, kind, not matches(name, bulky) and redis.call(read[1], key, unpack(read, 2))}
+for _, name in ipairs(of_server) do read(name) end
+for _, ladder in ipairs(redis.call('HVALS', ladders)) do
+  local at = 'ladder:' .. cjson.decode(ladder).id .. ':'
+  for _, name in ipairs(of_ladder) do read(at .. name) end
+  local bots, teams = read(at .. 'bots'), read(at .. 'teams')
+  for i = 2, #bots, 2 do
+    local bot = cjson.decode(bots[i])
+    read(at .. 'history:' .. bot.id)
+    read(at .. 'owner:' .. bot.owner .. ':bots')
+    read(at .. 'owner:' .. bot.owner .. ':uploads')
   end
+  for i = 2, #teams, 2 do read(at .. 'owner:' .. teams[i] .. ':members') end
 end
 return found

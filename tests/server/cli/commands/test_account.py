@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from hearts_server.core.invite import Invite
+from tests.support.certificates import certificate
 from tests.support.commands import hearts, hearts_json, refusal
-from tests.support.redis_servers import certificate
 from tests.support.waiting import until
 
 
