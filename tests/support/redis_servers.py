@@ -61,8 +61,11 @@ class RedisServer:
         return False
 
 
+def least_rule():
+    return re.search(r"^ACL SETUSER (.*?)^```", (ROOT / "docs/server.md").read_text(), re.MULTILINE | re.DOTALL)[1]
+
+
 def add_least_user(client, prefix):
     """This function makes the user `hearts` by the docs' own command, and returns the options that a URL needs."""
-    rule = re.search(r"^ACL SETUSER (.*?)^```", (ROOT / "docs/server.md").read_text(), re.MULTILINE | re.DOTALL)[1]
-    client.execute_command("ACL", "SETUSER", *rule.replace("{hearts}", f"{{{prefix}}}").split())
+    client.execute_command("ACL", "SETUSER", *least_rule().replace("{hearts}", f"{{{prefix}}}").split())
     return "username=hearts&password=PASSWORD"

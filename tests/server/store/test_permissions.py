@@ -10,7 +10,7 @@ from hearts_server.store import permissions
 from hearts_server.store.restore import restore_into
 from hearts_server.store.store import open_store
 from tests.support.commands import ROOT
-from tests.support.redis_servers import RedisServer, add_least_user
+from tests.support.redis_servers import RedisServer, add_least_user, least_rule
 
 BACKUP = ROOT / "tests/fixtures/backup-format-1.gz"
 STORE = ROOT / "server/hearts_server/store"
@@ -23,13 +23,12 @@ def server(redis_program, tmp_path):
         yield running
 
 
-async def test_the_docs_rule_is_what_the_code_uses_and_no_more(tmp_path):
+def test_the_docs_rule_is_what_the_code_uses_and_no_more(tmp_path):
     source = "".join(path.read_text() for path in STORE.rglob("*.*") if path.suffix in (".py", ".lua"))
     named = re.findall(r"""['"]([A-Z]{3,})['"]|(?:redis|writes|reads|batch|\))\.(\w+)\(""", source)
     with RedisServer(tmp_path / "redis") as server:
         known = set(server.client.command())
-        add_least_user(server.client, "hearts")
-        granted = {rule.removeprefix("+") for rule in server.client.acl_getuser("hearts")["commands"]}
+    granted = {word.removeprefix("+") for word in least_rule().split() if word.startswith("+")}
     used = {(quoted or method).lower() for quoted, method in named} & known - {"readonly"}  # That is an error's name.
     assert used - {*permissions.OTHERS, *permissions.OPTIONAL} == set(permissions.ON_KEYS)
     assert granted == {*permissions.ON_KEYS, *permissions.OTHERS, *permissions.OPTIONAL}

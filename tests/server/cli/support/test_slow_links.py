@@ -23,9 +23,9 @@ def test_an_upload_and_a_download_get_through_and_a_bot_on_the_same_link_plays_o
         bot = processes.start("connect", "house:low", "--tables", 2, "--json")
         sent = hearts("submit", "heavy")
         assert "Accepted" in sent.stdout and len(re.findall(r"Uploading: .* of 2 MiB", sent.stderr)) > 3
+        assert len(bot.stderr.splitlines()) == 1, "it had more to say than its welcome"
         bot.signal()
         games = bot.ends().json_lines
-        assert len(bot.stderr.splitlines()) <= 2 and "lost" not in bot.stderr.lower(), bot.stderr
         assert games and not any(any(game["faults"]) for game in games)
         hearts("retire", "heavy")
         link.bytes_per_second = 3 * KBIT_256  # One message still takes twice as long as a ping may.
