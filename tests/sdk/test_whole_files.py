@@ -69,6 +69,11 @@ def test_a_full_disk_leaves_no_part_of_a_file_or_of_a_game(processes):
             assert [path.name for path in disk.outside.iterdir()] == ["filler"]
         assert "No space left" in refusal("play", "--games", 9, "--record", "disk/games", within=disk.enter)
         assert 0 < len(list(read_records(disk.outside / "games"))) < 9
+        Path("class.csv").write_text("Name,Student id\n" + "".join(f"Person {n},{1000 + n}\n" for n in range(100)))
+        load = ("admin", "roster", "class.csv", "--data", "data", "--output", "disk/invites.csv")
+        assert "No space left" in refusal(*load, within=disk.enter)
         disk.make_room()
+        hearts(*load, within=disk.enter)
+        assert (invites := (disk.outside / "invites.csv").read_text()).count("#hearts1_") == 100 and "\0" not in invites
         hearts("records", "--output", "disk/file", within=disk.enter)
         assert len(list(read_records(disk.outside / "file"))) == 10

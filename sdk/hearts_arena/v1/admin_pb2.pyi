@@ -427,6 +427,7 @@ class Node(google.protobuf.message.Message):
     BOTS_FIELD_NUMBER: builtins.int
     TABLES_FIELD_NUMBER: builtins.int
     UNSETTLED_FIELD_NUMBER: builtins.int
+    WAITS_FOR_REDIS_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Names it until it ends."""
     address: builtins.str
@@ -441,6 +442,8 @@ class Node(google.protobuf.message.Message):
     """How many games it is running."""
     unsettled: builtins.int
     """How many of its games have ended, and wait for Redis."""
+    waits_for_redis: builtins.bool
+    """Whether it starts no games, because Redis takes no writes. A warning says why."""
     def __init__(
         self,
         *,
@@ -451,8 +454,9 @@ class Node(google.protobuf.message.Message):
         bots: builtins.int = ...,
         tables: builtins.int = ...,
         unsettled: builtins.int = ...,
+        waits_for_redis: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["address", b"address", "bots", b"bots", "draining", b"draining", "hosts_uploads", b"hosts_uploads", "id", b"id", "tables", b"tables", "unsettled", b"unsettled"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["address", b"address", "bots", b"bots", "draining", b"draining", "hosts_uploads", b"hosts_uploads", "id", b"id", "tables", b"tables", "unsettled", b"unsettled", "waits_for_redis", b"waits_for_redis"]) -> None: ...
 
 global___Node = Node
 

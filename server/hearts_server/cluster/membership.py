@@ -87,6 +87,7 @@ class Cluster:
             unsettled=self._settler.waiting,
             ladders={key: load for key, load in loads.items() if load.bots},
             warnings=self.warnings,
+            waits_for_redis=self.outage is not None,
         )
 
     async def beat(self) -> None:
@@ -116,8 +117,11 @@ class Cluster:
         self._ladders.stop_starting_games()
         with suppress(Unavailable):
             await self.beat()
-        last_beat = self._beats + _BEATS_TO_LIVE
+        last_beat, has_said_why = self._beats + _BEATS_TO_LIVE, False
         while True:
+            if self.outage is not None and self._settler.waiting and not has_said_why:
+                has_said_why = True
+                _log.warning("waiting to store results: a second signal gives them up", extra={"cause": self.outage})
             for ladder in self._ladders.active:
                 self._move_bots(ladder)
             await asyncio.sleep(_DRAIN_POLL_SECONDS)

@@ -345,6 +345,7 @@ class NodeStatus:
     ladders: dict[str, LadderLoad]
     hosting: HostingStatus = field(default_factory=HostingStatus)
     warnings: list[str] = field(default_factory=list)
+    waits_for_redis: bool = False
 
     @property
     def hosts_uploads(self) -> bool:

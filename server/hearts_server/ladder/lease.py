@@ -61,6 +61,8 @@ class Lease:
                         "Redis is away: running games go on, and their results wait", extra={"cause": str(error)}
                     )
             else:
+                if self._is_given_up:
+                    return
                 self.outage = None
                 if was_away:
                     _log.info("Redis is back")

@@ -7,7 +7,7 @@ from hearts_server.core.model import Role, TokenHolder, new_token
 from hearts_server.store.accounts import AccountStore
 from hearts_server.store.private_redis import private_redis
 from hearts_server.store.restore import restore_into
-from hearts_server.system.files import ADDRESS_FILE, ADMIN_TOKEN_FILE, CERTIFICATE_FILE, using_folder, write_private
+from hearts_server.system.files import ADDRESS_FILE, ADMIN_TOKEN_FILE, ADMIN_TRUST_FILE, using_folder, write_private
 
 
 def prepare_data(path: Path) -> Path:
@@ -41,6 +41,6 @@ def describe_node(data: Path, address: str, authority: str) -> None:
     with using_folder(data):
         write_private(data / ADDRESS_FILE, f"{address}\n")
         if authority:
-            write_private(data / CERTIFICATE_FILE, authority)
+            write_private(data / ADMIN_TRUST_FILE, authority)
         else:
-            (data / CERTIFICATE_FILE).unlink(missing_ok=True)
+            (data / ADMIN_TRUST_FILE).unlink(missing_ok=True)

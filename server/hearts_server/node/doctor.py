@@ -25,7 +25,7 @@ from hearts_server.node.options import IN_THE_CLEAR, NodeOptions
 from hearts_server.node.upkeep import disk_warning
 from hearts_server.store import redis_log
 from hearts_server.store.nodes import RedisStatus
-from hearts_server.store.private_redis import private_redis, running_url
+from hearts_server.store.private_redis import find_server, private_redis, running_url
 from hearts_server.store.store import inspect_store
 from hearts_server.system import network, resources
 from hearts_server.system.certificates import Certificate
@@ -98,6 +98,7 @@ def _redis(redis: RedisStatus, storage: StorageUse, options: NodeOptions) -> Ite
 
 
 def _redis_log(data: Path) -> Iterator[Finding]:
+    redis_log.require_sound_base(data, find_server())
     if (path := redis_log.newest_file(data)) and redis_log.torn_bytes(path):
         yield Finding("redis", Verdict.WARNING, f"{path} has a damaged end, which the server mends when it starts")
 

@@ -244,7 +244,8 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         pages = options.public_url or site_address(web_listener, tls, advertised.rpartition(":")[0].strip("[]"))
         services = node.grpc_services(pages, lambda: options.address_in_invites(address))
         rpc = await stack.enter_async_context(rpc_server(services, limits=node.limits))
-        address = rpc.listen(options.host, options.port, tls)
+        bound = rpc.listen(options.host, options.port, tls)
+        address = options.certified_address(bound, tls.certificate) if tls else bound
         # A node on all interfaces cannot tell by which of them a bot could reach it.
         cluster.address = advertised or ("" if network.is_wildcard(options.host) else address)
         await rpc.start()
@@ -267,8 +268,9 @@ async def running_node(options: NodeOptions) -> AsyncIterator[Node]:
         stack.push_async_callback(node.stop_play)
 
         def describe() -> None:
-            shown = tls.certificate if tls else None
-            describe_node(data, options.address_for_organiser(address, shown), shown.authority if shown else "")
+            # A certificate is for the public name, and not for this machine's own.
+            dialled, authority = (options.public_address(address), tls.certificate.authority) if tls else (address, "")
+            describe_node(data, dialled, authority)
 
         describe()
         if tls is not None:

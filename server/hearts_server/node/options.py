@@ -47,16 +47,14 @@ class NodeOptions:
         host = urlsplit(self.public_url).hostname
         return self.public_address(network.join_address(host, int(own.rpartition(":")[2]))) if host else ""
 
-    def address_for_organiser(self, own: str, certificate: Certificate | None) -> str:
-        """This method returns what `hearts admin` dials. With TLS, that must be a name which the certificate is for."""
-        if certificate is None:
-            return own
-        if self.advertise:
-            return self.public_address(own)
+    def certified_address(self, own: str, certificate: Certificate) -> str:
+        """This method returns the node's `own` address, under another of its names if the certificate is not for it."""
         host, _, port = own.rpartition(":")
-        hosts = [host.strip("[]"), "localhost", urlsplit(self.public_url).hostname, *certificate.names]
-        named = next((each for each in hosts if each and "*" not in each and certificate.is_for(each)), hosts[0])
-        return TLS_SCHEME + network.join_address(named or host, int(port))
+        if certificate.is_for(host):
+            return own
+        names = ["localhost" if is_loopback(host) else None, urlsplit(self.public_url).hostname, *certificate.names]
+        name = next((each for each in names if each and "*" not in each and certificate.is_for(each)), None)
+        return network.join_address(name, int(port)) if name else own
 
     @property
     def is_exposed(self) -> bool:

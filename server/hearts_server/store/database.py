@@ -78,8 +78,7 @@ class Database:
 
         await self.call(attempt("SCRIPT LOAD", source))
         await self.call(attempt("SCRIPT EXISTS", digest))
-        commands = (*permissions.ON_KEYS, "multi", "exec", "wait")
-        refused = await self.call(attempt("EVALSHA", digest, 1, key, *commands))
+        refused = await self.call(attempt("EVALSHA", digest, 1, key, *permissions.NEEDED))
         if missing := missing + [f"+{command.decode()}" for command in refused or ()]:
             raise UserError(permissions.refusal(self.address, missing))
 

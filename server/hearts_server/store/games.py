@@ -1,6 +1,7 @@
 """This module stores games. Each is claimed under a node's lease, then settled or void, and later looked up."""
 
 import json
+import logging
 import re
 import struct
 import zlib
@@ -25,6 +26,7 @@ _NODE_LOST = "the node that ran it stopped, or lost its connection to Redis"
 _SORTED_PER_CALL = 250
 _SEATS = tuple[SeatResult, ...]
 _INDEX_ENTRY = struct.Struct(">I")  # As settle.lua packs it.
+_log = logging.getLogger(__name__)
 _DROPS_PER_CALL = 1000
 _REWRITTEN_PER_CALL = 50
 
@@ -200,10 +202,10 @@ class GameHistory:
         return GamePage(await self._results(ladder_id, numbers[::-1]), total, start)
 
     async def records(self, game_ids: Sequence[str]) -> list[str]:
-        """This method returns each game's record as JSON, or an empty string if it has been dropped."""
+        """This method returns each game's record as JSON, or an empty string if it has been dropped or damaged."""
         db = self._db
         stored = await db.call(db.redis.mget(list(map(db.keys.record, game_ids)))) if game_ids else []
-        return [zlib.decompress(each).decode() if each else "" for each in stored]
+        return [_unpacked(game_id, each) if each else "" for game_id, each in zip(game_ids, stored, strict=True)]
 
     async def rewrite_records(self, ladder_id: str, bot_id: str, change: Callable[[str], str]) -> None:
         """This method applies `change` to the record of each game of a bot."""
@@ -230,3 +232,11 @@ class GameHistory:
         for number in numbers:
             reads.xrange(self._db.keys.ladder(ladder_id).results, number, number)
         return [_result_from(*entry) for found in await self._db.call(reads.execute()) for entry in found]
+
+
+def _unpacked(game_id: str, record: bytes) -> str:
+    try:
+        return zlib.decompress(record).decode()
+    except zlib.error:
+        _log.warning("a game's record is damaged, and counts as dropped", extra={"game": game_id})
+        return ""

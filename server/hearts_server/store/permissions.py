@@ -2,17 +2,15 @@
 
 import re
 
-# docs/server.md has the same lists as one ACL rule.
-OTHERS = ("evalsha", "script|exists", "script|load", "multi", "exec", "select", "wait")
-ON_KEYS = tuple(
+# The rule in docs/server.md adds those that the check of rights runs itself, and those that a server can do without.
+NEEDED = tuple(
     """
     append del exists expire get getbit getrange getset hdel hexists hget hgetall hincrby hkeys hlen hmget hrandfield
     hset hsetnx hstrlen hvals incr lrange lrem ltrim mget persist rename rpush sadd scan scard set setbit sismember
     smembers smismember srem strlen time type unlink xadd xdel xlen xrange xrevrange zadd zrange zrangebyscore zrem
-    zremrangebyrank zremrangebyscore zrevrangebyscore zscore
+    zremrangebyrank zremrangebyscore zrevrangebyscore zscore multi exec wait
     """.split()  # noqa: SIM905
 )
-OPTIONAL = ("info", "config|get", "bgrewriteaof")
 
 
 def rule_for(refused: str, prefix: str) -> str:

@@ -118,6 +118,7 @@ class _Server:
                         stack.pop_all()
                         return supervisor
                     time.sleep(_POLL_SECONDS)
+            redis_log.require_sound_base(self._data, self._program)
             if not redis_log.mend(self._data):
                 last_lines = (self._data / "redis.log").read_text(errors="replace").strip().splitlines()[-5:]
                 raise UserError("\n".join([f"{self._program} stopped as it started:", *last_lines]))

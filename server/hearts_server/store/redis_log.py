@@ -10,6 +10,7 @@ import mmap
 import os
 import re
 import shutil
+import subprocess
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -59,6 +60,14 @@ def torn_bytes(path: Path) -> int:
             f"data folder. Or, to lose all that was stored after that point, copy the file and then shorten it to "
             f"{whole} bytes with `truncate`"
         )
+
+
+def require_sound_base(data: Path, program: str) -> None:
+    """This function has Redis's own `program` check the older part of the log, which has a checksum."""
+    for path in (data / "appendonlydir").glob("appendonly.aof.*.base.rdb"):
+        # Redis and Valkey are their own checkers when they are run under this name.
+        if subprocess.run(["redis-check-rdb", path], executable=program, capture_output=True, check=False).returncode:
+            raise DamagedLog(f"{path} is damaged, and was left as it is. Restore a backup into a new data folder")
 
 
 def mend(data: Path) -> bool:

@@ -13,7 +13,7 @@ from hearts_arena.whole_files import whole_file, write_whole
 # In a server's data folder, where the organiser's commands look for them.
 ADMIN_TOKEN_FILE = "admin-token"
 ADDRESS_FILE = "address"
-CERTIFICATE_FILE = "certificate.pem"
+ADMIN_TRUST_FILE = "admin-trust"
 
 
 @contextmanager

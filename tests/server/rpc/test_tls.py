@@ -84,10 +84,10 @@ def test_a_renewal_is_served_on_both_ports_and_costs_no_game(processes, tmp_path
 def test_a_pinned_certificate_is_replaced_by_new_invites_and_the_organiser_uses_the_folders_own(processes, tmp_path):
     pem, key = certificate(tmp_path, names="DNS:localhost")
     node = processes.serve("--tls-cert", pem, "--tls-key", key, "--no-uploads")
-    server = node.grpc.replace("127.0.0.1", "localhost")
-    hearts("join", "ada", "--server", server, "--ca", pem)
+    assert node.grpc.startswith("grpcs://localhost:")
+    hearts("join", "ada", "--server", node.grpc, "--ca", "data/admin-trust")
     logins.save(Endpoint("grpcs://127.0.0.1:1", "token", certificate(tmp_path, "unrelated")[0].read_bytes()), "other")
-    renew_invite = ("admin", "token", "ada", "--data", "data", "--advertise", server)
+    renew_invite = ("admin", "token", "ada", "--data", "data")
     hearts("login", invite := hearts_json(*renew_invite)["invite"])
 
     certificate(tmp_path, names="DNS:localhost")

@@ -11,6 +11,8 @@ from hearts_server.core.model import Ladder
 from hearts_server.ladder.lease import Lease
 from hearts_server.rating.results import START_ELO, SeatResult, running_changes
 from hearts_server.store.store import open_store
+from tests.support.ladders import quick_ladder
+from tests.support.seeding import Seeder
 from tests.support.waiting import eventually
 
 LADDER = Ladder("L", "main")
@@ -123,3 +125,12 @@ async def test_data_of_a_newer_format_is_refused(store, redis_url, prefix):
     with pytest.raises(UserError, match=r"format '2'.*Upgrade"):
         async with open_store(redis_url, prefix):
             pass
+
+
+async def test_a_damaged_record_counts_as_dropped(store, caplog):
+    seeder = Seeder(store, await quick_ladder(store))
+    table = await seeder.table()
+    sound, damaged = [(await seeder.play(table)).id for _ in range(2)]
+    await store._db.redis.setrange(store._db.keys.record(damaged), 20, bytes(50))
+    assert list(map(bool, await store.history.records([sound, damaged]))) == [True, False]
+    assert [record.game for record in caplog.records] == [damaged]

@@ -14,6 +14,9 @@ from tests.support.redis_servers import RedisServer, add_least_user, least_rule
 
 BACKUP = ROOT / "tests/fixtures/backup-format-1.gz"
 STORE = ROOT / "server/hearts_server/store"
+RUN_BY_THE_CHECK = {"evalsha", "script|exists", "script|load", "select"}
+OPTIONAL = {"info", "config|get", "bgrewriteaof"}
+OF_THE_LIBRARY = {"multi", "exec", "config|get", *RUN_BY_THE_CHECK}  # The source does not spell these.
 
 
 @pytest.fixture
@@ -30,8 +33,7 @@ def test_the_docs_rule_is_what_the_code_uses_and_no_more(tmp_path):
         known = set(server.client.command())
     granted = {word.removeprefix("+") for word in least_rule().split() if word.startswith("+")}
     used = {(quoted or method).lower() for quoted, method in named} & known - {"readonly"}  # That is an error's name.
-    assert used - {*permissions.OTHERS, *permissions.OPTIONAL} == set(permissions.ON_KEYS)
-    assert granted == {*permissions.ON_KEYS, *permissions.OTHERS, *permissions.OPTIONAL}
+    assert granted == used | OF_THE_LIBRARY == {*permissions.NEEDED, *RUN_BY_THE_CHECK, *OPTIONAL}
 
 
 @pytest.mark.parametrize("rules", [(), ("+@all", "-@dangerous")], ids=["the docs' rule", "-@dangerous"])

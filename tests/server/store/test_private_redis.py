@@ -69,6 +69,17 @@ def test_damage_in_the_middle_is_refused_and_left_as_it_is(log, tmp_path, damage
     assert keys_after_start(tmp_path) < WRITES
 
 
+def test_damage_in_the_older_part_of_the_log_is_named_too(log, tmp_path):
+    with private_redis(tmp_path) as url, redis.Redis.from_url(url) as client:
+        client.bgrewriteaof()
+        until(lambda: not log.exists())
+    (base,) = log.parent.glob("*.base.rdb")
+    base.write_bytes(damaged := base.read_bytes().replace(b"plain 3", bytes(7)))
+    with pytest.raises(UserError, match=f"{base.name} is damaged"):
+        keys_after_start(tmp_path)
+    assert base.read_bytes() == damaged
+
+
 def test_a_write_can_be_torn_at_any_byte():
     rng, path = Random(0), Path("log")
     for kept in range(len(LAST_WRITE)):
@@ -101,6 +112,7 @@ def test_a_full_disk_is_named_everywhere_and_play_goes_on_once_it_has_room(tmp_p
             with pytest.raises(urllib.error.HTTPError) as unready:
                 urllib.request.urlopen(f"{node.web}/readyz")
             assert unready.value.read() == b"the disk is full\n"
+            assert " waiting " in hearts("admin", "status", *data, **inside).stdout
             games = hearts_json("ladder")["games"]
             hearts("admin", "backup", "copy.gz", *data, **inside)
             assert hearts_json("admin", "restore", "copy.gz", "--data", "second")["games"] == games

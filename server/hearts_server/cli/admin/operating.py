@@ -25,7 +25,7 @@ def status(endpoint: Endpoint) -> Report:
     columns = ("Node", "Address", "State", "Uploads", "Bots", "Tables", "Unsettled")
     rows = [
         (
-            *(node.id, node.address or "not advertised", "draining" if node.draining else "ready"),
+            *(node.id, node.address or "not advertised", _state_of(node)),
             *("yes" if node.hosts_uploads else "no", node.bots, node.tables, node.unsettled),
         )
         for node in found.nodes
@@ -35,6 +35,10 @@ def status(endpoint: Endpoint) -> Report:
     uploads = f"Uploads take {size_in_words(found.upload_bytes)} of {size_in_words(found.upload_limit_bytes)}."
     warnings = (f"Warning: {warning}." for warning in found.warnings)
     return Report(as_json(found), [output.Table(columns, rows, text_columns=columns[:4]), redis, uploads, *warnings])
+
+
+def _state_of(node: pb.Node) -> str:
+    return "draining" if node.draining else "waiting" if node.waits_for_redis else "ready"
 
 
 @with_organiser

@@ -17,7 +17,7 @@ from hearts_server.cli.support import logins, options, output
 from hearts_server.cli.support.remote import dial
 from hearts_server.cli.support.trust import is_signed_by
 from hearts_server.core.model import DEFAULT_LADDER
-from hearts_server.system.files import ADDRESS_FILE, ADMIN_TOKEN_FILE, CERTIFICATE_FILE
+from hearts_server.system.files import ADDRESS_FILE, ADMIN_TOKEN_FILE, ADMIN_TRUST_FILE
 
 OwnerArgument = Annotated[
     str, typer.Argument(metavar="OWNER", callback=options.as_text, help="A student id, e-mail address, name or alias.")
@@ -55,7 +55,8 @@ def _endpoint(
         token, server = assistant.token, server or assistant.server
     if not token:
         data = data or options.DEFAULT_DATA
-        token, server = _read_token(data), server or _read_address(data)
+        token = _read_token(data)
+    server = server or (_read_address(data) if data else None)
     try:
         given = Endpoint((server or DEFAULT_SERVER).strip(), token.strip(), ca.read_bytes() if ca else None)
     except UserError as error:
@@ -73,7 +74,7 @@ def _certificate_in(data: Path | None, server: str) -> bytes | None:
     """This function returns a data folder's certificate, unless `server` is a proxy that shows another."""
     if data is not None and server.startswith(TLS_SCHEME):
         with suppress(OSError):
-            own = (data / CERTIFICATE_FILE).read_bytes()
+            own = (data / ADMIN_TRUST_FILE).read_bytes()
             return own if is_signed_by(server, own) else None
     return None
 

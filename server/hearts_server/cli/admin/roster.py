@@ -28,6 +28,8 @@ from hearts_server.system.files import new_file
 
 _MOST_MISSING = 50
 
+_ROW_BYTES = 500  # This is ample for what a row of invites has beside an invite with no token, and the list's own text.
+
 
 def _column(what: str) -> object:
     return typer.Option(metavar="TITLE", help=f"The column of {what}, where its title is not recognised.")
@@ -71,9 +73,13 @@ def roster(
 
     def load(path: Path | None) -> _Loaded:
         path = None if preview else path
-        # The file is opened first, since tokens cannot be shown twice.
+        # The file is opened and given its room first, since tokens cannot be shown twice.
         with dial(endpoint) as remote, new_file(path, is_private=True) if path else nullcontext() as out:
             invite_for = inviter(remote, ladder, address)
+            if out is not None:
+                row_bytes = len("".join(invite_for("", ladder))) + _ROW_BYTES
+                out.write(bytes(request.ByteSize() + row_bytes * (len(rows) + 1)))
+                out.seek(0)
             try:
                 response = remote.call(remote.contest.LoadRoster, request, timeout=None)
             except UserError as error:
@@ -82,6 +88,7 @@ def roster(
             loaded = _Loaded(response, made, path)
             if out is not None:
                 out.write(loaded.as_csv())
+                out.truncate()
         if path and not loaded.invites:
             path.unlink()
         return loaded

@@ -5,6 +5,7 @@ from dataclasses import replace
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.output import Json, Report
 from hearts_server.cli.support.server_flags import Server, with_server
+from hearts_server.core.wording import shell_words
 
 
 @with_server
@@ -20,12 +21,12 @@ def serve(server: Server) -> None:
     from hearts_server.node.node import Addresses, run_node
     from hearts_server.node.workers import run_workers
     from hearts_server.system.certificates import Certificate
+    from hearts_server.system.files import ADMIN_TRUST_FILE
     from hearts_server.system.logs import log_to_stderr
 
     wanted, workers, requirements = server
     data, site, is_new = wanted.data, wanted.public_url, not wanted.data.exists()
-    if wanted.tls is not None:
-        Certificate(wanted.tls)  # A bad one is refused before anything is installed or started.
+    certificate = wanted.tls and Certificate(wanted.tls)  # A bad one is refused before anything is installed.
     log_to_stderr(wanted.log_as_json)
     if requirements is not None:
         python = make_environment(requirements, prepare_data(data) / "environments", output.note)
@@ -37,6 +38,8 @@ def serve(server: Server) -> None:
         summary = addresses[0] | ({"join_code": code} if code else {}) | ({"nodes": addresses} if workers > 1 else {})
         unknown = wanted.public_address(f"THIS-MACHINE:{first.grpc.rpartition(':')[2]}")
         flags = f"--server {wanted.address_in_invites(first.grpc) or unknown}" + (f" --code {code}" if code else "")
+        if certificate and certificate.authority:
+            flags += " " + shell_words("--ca", str(data / ADMIN_TRUST_FILE))
         closed = "Joining is closed, so people enter with their invites."
         lines = [
             f"Hearts Arena is ready: gRPC on {first.grpc}, and the rankings at {site or first.web}",

@@ -22,7 +22,7 @@ from hearts_server.cli.support.remote import Remote, as_json, dial
 from hearts_server.cli.support.requirements import as_requirements, differences
 from hearts_server.cli.support.slow_links import paced_chunks
 from hearts_server.cli.support.sources import named_bot
-from hearts_server.core.wording import size_in_words
+from hearts_server.core.wording import shell_words, size_in_words
 
 _MOST_DIFFERENCES = 30
 _NOTE_SECONDS = 10.0  # Where there is no terminal for a bar, a line tells of progress this often.
@@ -68,7 +68,7 @@ def submit(
         if response.output:
             output.note(response.output)
         raise UserError(f"{target.bot} is refused, and nothing has changed. In its trial, {response.refusal}")
-    output.write(Report(outcome | version_json(response.version), _acceptance(response)))
+    output.write(Report(outcome | version_json(response.version), _acceptance(response, owner)))
     if response.is_new and response.running_finals:
         output.note(f"Note: it is no entry of the finals {response.running_finals}, and waits until they have ended.")
 
@@ -115,12 +115,15 @@ def _upload(remote: Remote, name: pb.BotName, source: BotSource, note: str, arch
         return remote.upload(remote.bots.SubmitBot, parts(), _TIMEOUT_SECONDS)
 
 
-def _acceptance(response: pb.SubmitBotResponse) -> Iterator[str]:
+def _acceptance(response: pb.SubmitBotResponse, owner: str) -> Iterator[str]:
     version = response.version
     it, place = f"{version.bot} version {version.number} ({version.label})", f"on the ladder {version.ladder}"
     if response.is_new:
         yield f"Accepted: {it} plays {place}."
-        yield "Follow it with `hearts ladder`, `hearts versions` and `hearts logs`."
+        if owner:
+            yield f"Follow it with: hearts admin versions {shell_words('--owner', owner, '--ladder', version.ladder)}"
+        else:
+            yield "Follow it with `hearts ladder`, `hearts versions` and `hearts logs`."
     else:
         yield f"No new version: this is {it}, and it plays {place}."
     if version.public_name not in ("", version.bot):
