@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -37,6 +38,7 @@ class Sandbox:
         self._taskset, self._prlimit = _util_linux("taskset"), _util_linux("prlimit")
         self._setpriv = _util_linux("setpriv") if os.geteuid() == 0 else None
         self._filter = compile_filter()
+        self._folder = workspace.root
         self.options = options
         self.runtime = find_runtime(options.python, options.memory_bytes)
         own = {SOCKET_FOLDER: str(workspace.socket_folder), ENGINE_FOLDER: str(workspace.engine_folder)}
@@ -65,6 +67,7 @@ class Sandbox:
             *("--cap-drop", "ALL", "--die-with-parent", "--hostname", "hearts", "--clearenv"),
             *("--proc", "/proc", "--dev", "/dev", "--size", str(options.scratch_bytes), "--tmpfs", "/tmp"),
             *self._mounts(binds),
+            *(part for path in self.runtime.empty_folders for part in ("--dir", path)),
             *(part for path in self._masks for part in ("--tmpfs", path, "--remount-ro", path)),
             *("--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", BOT_FOLDER),
             *(part for item in {**self.runtime.environment, **environment}.items() for part in ("--setenv", *item)),
@@ -75,8 +78,8 @@ class Sandbox:
         ]
         with ExitStack() as stack:
             # In a file, since anyone on the machine can read a command line, and these hold the token.
-            arguments = _in_memory(stack, b"".join(os.fsencode(part) + b"\0" for part in inner))
-            seccomp = _in_memory(stack, self._filter)
+            arguments = _in_private_file(stack, self._folder, b"".join(os.fsencode(part) + b"\0" for part in inner))
+            seccomp = _in_private_file(stack, self._folder, self._filter)
             bwrap = [
                 "/stage/bwrap" if outer else self._bwrap,
                 "--args",
@@ -111,11 +114,16 @@ class Sandbox:
         ]
 
 
-def _in_memory(stack: ExitStack, content: bytes) -> int:
-    descriptor = os.memfd_create("hearts")
-    stack.callback(os.close, descriptor)
-    os.pwrite(descriptor, content, 0)
-    return descriptor
+def _in_private_file(stack: ExitStack, folder: Path, content: bytes) -> int:
+    """This function returns the descriptor of a file that has no name, and that no other user can read.
+
+    Not every Python has `os.memfd_create`, and a pipe may hold too little.
+    """
+    file = stack.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115 - The stack closes it.
+    file.write(content)
+    file.flush()
+    file.seek(0)
+    return file.fileno()
 
 
 def _find_bwrap() -> str:

@@ -16,6 +16,7 @@ from hearts_arena.processes.tree import ending_in_words
 from hearts_server.hosting.sandbox.memory import MemoryMeter
 
 _PIPE_BYTES = 256 << 10
+_F_SETPIPE_SZ = 1031  # Linux has one number for it everywhere, and not every Python has its name.
 _REAP_SECONDS = 0.005
 
 
@@ -50,7 +51,7 @@ class SandboxProcess:
         self._output, writer = os.pipe()
         try:
             with suppress(OSError):
-                fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+                fcntl.fcntl(writer, _F_SETPIPE_SZ, _PIPE_BYTES)
             os.set_blocking(self._output, False)
             # It has no environment, since the bot can read that of its process 1. It is guarded, since bubblewrap
             # ties its later processes to the first only once it has built the sandbox.
@@ -70,8 +71,9 @@ class SandboxProcess:
 
     def single_out_bot(self) -> None:
         """This method has `pause` and `resume` wake the bot alone from now on. It must not be paused."""
-        if self._bot is None:
-            with suppress(OSError, IndexError, AttributeError):  # Linux before 5.3 cannot, nor a Python built there.
+        # A Python that was built for an old Linux, as conda-forge's are, goes on signalling the whole group.
+        if self._bot is None and hasattr(os, "pidfd_open") and hasattr(signal, "pidfd_send_signal"):
+            with suppress(OSError, IndexError):  # Linux before 5.3 cannot.
                 self._bot = os.pidfd_open(self._descendant(self._depth))
 
     def pause(self) -> None:

@@ -20,23 +20,28 @@ _ASK_SECONDS = 60
 _WHERE_ARE_YOU = """
 import json, site, sys
 user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
-print(json.dumps([sys.version_info[:2], sys.executable, [sys.prefix, sys.base_prefix], user]))
+print(json.dumps([sys.version_info[:2], sys.executable, [sys.prefix, sys.base_prefix], user, sys.path]))
 """
 
 
 @dataclass(frozen=True)
 class Runtime:
-    """A runtime's `binds` map a path in the sandbox to the host's, and its `links` map one to its target."""
+    """A runtime's `binds` map a path in the sandbox to the host's, and its `links` map one to its target.
+
+    `empty_folders` stand in for those on Python's path that a bot may not see, such as an editable install's. Python
+    3.15 would complain in every bot's log that they are missing.
+    """
 
     python: str
     binds: dict[str, str]
     links: dict[str, str]
+    empty_folders: list[str]
     environment: dict[str, str]
 
 
 def find_runtime(python: Path | None, memory_bytes: int) -> Runtime:
     """This function takes an interpreter or its environment's folder, or None for the node's own."""
-    executable, prefixes, user_packages = _ask(python or Path(sys.executable))
+    executable, prefixes, user_packages, search_path = _ask(python or Path(sys.executable))
     binds: dict[str, str] = {}
     links: dict[str, str] = {}
     real_prefix = Path(executable).resolve().parent.parent
@@ -58,6 +63,8 @@ def find_runtime(python: Path | None, memory_bytes: int) -> Runtime:
     for mounts in (binds, links):
         for inner in [each for each in mounts if any(str(parent) in binds for parent in Path(each).parents)]:
             del mounts[inner]
+    folders = [path for path in map(Path, search_path) if path.is_absolute() and path.is_dir()]
+    unseen = [str(path) for path in folders if not any(map(path.is_relative_to, (*binds, *links)))]
     environment = {
         "PATH": f"{Path(executable).parent}:{_OWN}/bin:/usr/local/bin:/usr/bin:/bin",
         "PYTHONPATH": ":".join([f"{_OWN}/sdk", *user_packages]),
@@ -70,7 +77,7 @@ def find_runtime(python: Path | None, memory_bytes: int) -> Runtime:
         # A bot has one core, so further arenas and threads would only cost it memory.
         **dict.fromkeys(("MALLOC_ARENA_MAX", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
     }
-    return Runtime(executable, binds, links, environment)
+    return Runtime(executable, binds, links, unseen, environment)
 
 
 def _heap_sizes(limit: int) -> dict[str, str]:
@@ -84,14 +91,14 @@ def _heap_sizes(limit: int) -> dict[str, str]:
     }
 
 
-def _ask(python: Path) -> tuple[str, list[str], list[str]]:
+def _ask(python: Path) -> tuple[str, list[str], list[str], list[str]]:
     program = (python / "bin" / "python" if python.is_dir() else python).absolute()
     try:
         command = [str(program), "-E", "-c", _WHERE_ARE_YOU]
         answer = subprocess.run(command, capture_output=True, cwd="/", timeout=_ASK_SECONDS, check=True).stdout
-        version, executable, prefixes, user_packages = json.loads(answer)
+        version, executable, prefixes, user_packages, search_path = json.loads(answer)
     except (OSError, ValueError, subprocess.SubprocessError):
         raise NotPossible(f"{program} is no working Python: name another with --upload-python") from None
     if version < [3, 11]:
         raise NotPossible(f"{program} is older than Python 3.11: name another with --upload-python")
-    return executable, prefixes, user_packages
+    return executable, prefixes, user_packages, search_path

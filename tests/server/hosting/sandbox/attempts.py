@@ -1,6 +1,7 @@
 """These are bounded tries at what a sandbox must stop. The test runs them inside one, and outside as a control."""
 
 import contextlib
+import ctypes
 import os
 import socket
 import tempfile
@@ -69,7 +70,7 @@ def start_100_threads(params):
 
 
 def keep_memory_in_a_file(params):
-    os.close(os.memfd_create("outside the process"))
+    return ctypes.CDLL(None).memfd_create(b"outside the process", 0) >= 0  # Not every Python has `os.memfd_create`.
 
 
 def fill_the_disk(params):

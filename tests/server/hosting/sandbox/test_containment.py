@@ -14,6 +14,7 @@ import grpc
 import pytest
 
 from hearts_server.hosting.limits import OUTPUT_BYTES, HostingOptions
+from hearts_server.hosting.sandbox.bubblewrap import _in_private_file
 from tests.server.hosting.sandbox import attempts
 from tests.support.commands import descendants
 from tests.support.ladders import logged, quick_ladder
@@ -54,6 +55,28 @@ async def test_what_works_outside_the_sandbox_fails_inside(store, start_node, tm
             assert (await eve.logged("worked:")).text == "worked: [] 6"
             live = await node.ladders.get("")
             await eventually(lambda: games_of(live, version))
+
+
+async def test_a_python_that_lacks_linuxs_newer_calls_hosts_bots_and_hides_their_tokens(store, start_node, monkeypatch):
+    for name in ("os.memfd_create", "os.pidfd_open", "signal.pidfd_send_signal", "fcntl.F_SETPIPE_SZ"):
+        monkeypatch.delattr(name, raising=False)
+    await quick_ladder(store)
+    async with start_node() as node:
+        eve = await Author.joining(node, "eve")
+        version = await eve.enter(top="import os; print('token', os.environ['HEARTS_TOKEN'])")
+        live = await node.ladders.get("")
+        await eventually(lambda: games_of(live, version))
+        label, token = (await eve.logged("token")).text.split()
+        family = ",".join(map(str, descendants(os.getpid())))
+        commands = subprocess.check_output(["ps", "-ww", "-o", "args=", "-p", family], text=True)
+        assert label == "token" and "bwrap" in commands and token not in commands
+
+
+def test_the_file_with_a_token_has_no_name_and_only_its_owner_may_read_it(tmp_path):
+    with ExitStack() as stack:
+        descriptor = _in_private_file(stack, tmp_path, b"token")
+        status = os.fstat(descriptor)
+        assert (status.st_nlink, status.st_mode & 0o077, os.read(descriptor, 99)) == (0, 0, b"token")
 
 
 async def test_a_bots_token_opens_its_one_stream_and_nothing_else(store, start_node, bots, tmp_path):
