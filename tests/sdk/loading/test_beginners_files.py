@@ -123,7 +123,7 @@ def test_a_base_class_and_an_imported_bot_are_not_rivals():
 def test_a_mistake_points_into_the_authors_file(tmp_path, text, told):
     (tmp_path / "bot.py").write_text(text, encoding="cp1252")
     (tmp_path / "helper.py").write_text("1 / 0")
-    message = refusal("play", tmp_path)
+    message = refusal("play", tmp_path).replace("UTF-8", "utf-8")  # Python's own spelling depends on its version.
     assert all(part in message for part in told), message
     assert "importlib" not in message and "loading/" not in message
 

@@ -1,7 +1,6 @@
 """This module takes a bot silently through a game's earlier decisions, and stops at one, for `hearts debug`."""
 
 import io
-import pdb
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -11,30 +10,17 @@ from hearts_arena.local.messages import Focus, moment_of
 from hearts_arena.rules.view import View
 
 
-class _Debugger(pdb.Pdb):
-    _was_quit = False
-
-    def set_quit(self) -> None:
-        self._was_quit = True
-        super().set_quit()
-
-    def call(self, method: Callable[..., object], *arguments: object) -> object:
-        """This method is like `runcall`, but raises after `quit`, since None would pass for the bot's answer."""
-        answer = self.runcall(method, *arguments)
-        if self._was_quit:
-            raise KeyboardInterrupt
-        return answer
-
-
 def focused(driver: Driver, focus: Focus) -> Driver:
     """This function returns the same bot, made silent except at one decision."""
     original = driver.bot_class
+    if focus.debugger:
+        from hearts_arena.local.inside.debugger import Debugger
 
     def call(method: Callable[..., object], views: Sequence[View], *arguments: object) -> object:
         if not views or moment_of(views[0]) != focus.moment:
             with _silence():
                 return method(*arguments)
-        return _Debugger().call(method, *arguments) if focus.debugger else method(*arguments)
+        return Debugger().call(method, *arguments) if focus.debugger else method(*arguments)
 
     def single(name: str) -> Callable[..., object]:
         return lambda bot, view: call(getattr(original, name), [view], bot, view)

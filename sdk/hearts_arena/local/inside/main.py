@@ -68,7 +68,7 @@ def _loaded(load: Load, spelling: SpellingCheck) -> Driver | None:
     if load.source is None:
         return None
     if load.focus is not None:
-        from hearts_arena.local.inside.focus import focused  # The debugger takes a while to import.
+        from hearts_arena.local.inside.focus import focused
     if load.checks_spelling and load.source.folder is not None:
         spelling.begin(load.source.folder)
     driver = load_bot(load.source)
