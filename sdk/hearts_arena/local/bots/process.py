@@ -2,15 +2,14 @@
 
 import math
 import os
-import shutil
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hearts_arena.errors import UserError
 from hearts_arena.loading.source import BotSource
+from hearts_arena.local.bots.programs import find_program
 from hearts_arena.local.bots.seats import SeatWriter
 from hearts_arena.local.messages import Ended, Message
 from hearts_arena.processes.tree import ProcessTree, ending_in_words
@@ -103,12 +102,7 @@ def start_in_folder(
     assert source.folder is not None
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
     name, *arguments = command
-    beside = source.folder / name
-    program = shutil.which(name, path=path) if Path(name).name == name else None
-    program = program or shutil.which(beside) or shutil.which(f"{beside}.exe")
-    if program is None:
-        cause = "is not executable: `chmod +x` it" if beside.is_file() else "is neither in its folder nor on PATH"
-        raise UserError(f"{source.name} cannot start: {name!r}, which its bot.toml runs, {cause}")
+    program = str(find_program(name, source.folder, path, source.name))
     inherited = {key: value for key, value in os.environ.items() if key != "HEARTS_CA"}
     env = {**inherited, "PATH": path, **environment}
     return ProcessTree([program, *arguments], cwd=source.folder, env=env, **streams)
