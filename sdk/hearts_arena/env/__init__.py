@@ -41,7 +41,8 @@ def aec_env(
 
         from hearts_arena.env.all_seats import AllSeatsEnv
     except ModuleNotFoundError as error:
-        advice = f"aec_env needs PettingZoo, of the `learn` extra. Install it with: {install_command('learn')}"
+        advice = "aec_env needs PettingZoo, which the `learn` extra has on Python 3.14 or earlier."
+        advice += f" Install it with: {install_command('learn')}"
         raise ModuleNotFoundError(advice, name=error.name) from None
     return OrderEnforcingWrapper(AllSeatsEnv(checked_rules(rules), whole_game, strict, render_mode))
 

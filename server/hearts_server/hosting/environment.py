@@ -5,12 +5,15 @@ import subprocess
 import sys
 from collections.abc import Callable
 from hashlib import sha256
+from importlib.metadata import requires
 from pathlib import Path
+
+from packaging.requirements import Requirement
 
 from hearts_arena.errors import UserError
 
 # The SDK needs protobuf, `hearts_arena.fast` needs numpy, and a bot that is a gRPC client of its own needs grpcio.
-_ALWAYS = ("protobuf>=5.29", "numpy>=1.26", "grpcio>=1.71")
+_ALWAYS = ("protobuf", "numpy", "grpcio")
 _STANDARD_ERROR = 2
 _READABLE_BY_ALL = 0o022  # A bot runs as another user.
 
@@ -26,7 +29,7 @@ def make_environment(requirements: Path, parent: Path, tell: Callable[[str], Non
         tell(f"Making the environment for uploads, in {folder}. That may take some minutes.")
         _run([sys.executable, "-m", "venv", "--clear", str(folder)], "Python could not make a virtual environment")
     install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--requirement", str(requirements)]
-    _run([str(folder / "bin" / "python"), "-I", *install, *_ALWAYS], f"pip could not install {requirements}")
+    _run([str(folder / "bin" / "python"), "-I", *install, *sdk_requirements()], f"pip could not install {requirements}")
     return folder
 
 
@@ -36,6 +39,11 @@ def environment_folder(requirements: Path, parent: Path) -> Path:
     except OSError as error:
         raise UserError(f"cannot read {requirements}: {error.strerror}") from None
     return parent.resolve() / digest
+
+
+def sdk_requirements() -> list[str]:
+    """This function returns what every environment gets, in the versions that this project's own metadata allows."""
+    return [line for line in requires("hearts-arena") or () if Requirement(line).name in _ALWAYS]
 
 
 def _run(command: list[str], failure: str) -> None:

@@ -3,13 +3,15 @@
 import json
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from hearts_arena.v1.bots_pb2 import GetHostingResponse
 from hearts_server.cli.support.requirements import as_requirements, differences
-from tests.support.commands import EXAMPLES, hearts, hearts_json, refusal, write_bot
+from hearts_server.hosting.environment import sdk_requirements
+from tests.support.commands import EXAMPLES, ROOT, hearts, hearts_json, refusal, write_bot
 from tests.support.real_bots import own_faults
 from tests.support.uploads import needs_sandbox
 from tests.support.waiting import until
@@ -49,6 +51,12 @@ def test_the_servers_own_list_can_be_installed_and_has_no_differences():
     assert as_requirements(LIBRARIES) == ["numpy==2.1.0", "scikit-learn==1.5.2", "torch==2.5.0"]
     Path("requirements.txt").write_text("\n".join(as_requirements(LIBRARIES)))
     assert differences(Path(), OFFER) == []
+
+
+def test_an_environment_for_uploads_gets_the_floors_of_the_project():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    wanted = [line for line in project["dependencies"] if line.startswith(("grpcio>", "numpy>", "protobuf>"))]
+    assert sorted(sdk_requirements()) == wanted and len(wanted) == 3
 
 
 @needs_sandbox
