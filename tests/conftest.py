@@ -22,6 +22,7 @@ from tests.support.streams import Bots
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="Run the tests that are marked slow too.")
+    parser.addoption("--main-job", action="store_true", help="Run the slow tests that are marked main_job too.")
 
 
 def pytest_xdist_auto_num_workers(config):
@@ -30,14 +31,17 @@ def pytest_xdist_auto_num_workers(config):
 
 
 def pytest_collection_modifyitems(config, items):
-    """A slow test runs only with --all, or when the command line names it."""
+    """A slow test runs only with --all, when the command line names it, or as part of the main job."""
     if sys.platform != "linux" or not shutil.which("bwrap"):
         for item in items:
             if item.get_closest_marker("sandbox"):
                 item.add_marker(pytest.mark.skip(reason="no bubblewrap"))
     if not (config.getoption("--all") or any("::" in argument for argument in config.args)):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+        left_out = {item for item in items if item.get_closest_marker("slow")}
+        if config.getoption("--main-job"):
+            left_out = {item for item in left_out if not item.get_closest_marker("main_job")}
+        config.hook.pytest_deselected(items=list(left_out))
+        items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture(autouse=True)

@@ -28,6 +28,7 @@ def games_played():
 
 
 @pytest.mark.slow
+@pytest.mark.main_job
 def test_an_authors_day(processes):
     node = processes.serve("--upload-memory", 900)
     hearts("join", "Zoë", "--server", node.grpc)

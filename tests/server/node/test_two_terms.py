@@ -88,6 +88,7 @@ def statuses(**options):
 @needs_sandbox
 @pytest.mark.timeout(500)
 @pytest.mark.slow
+@pytest.mark.main_job
 def test_two_terms_on_one_server(processes):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]

@@ -14,6 +14,7 @@ from tests.support.commands import hearts, hearts_json, refusal
 
 
 @pytest.mark.slow
+@pytest.mark.main_job
 def test_grpc_and_the_site_over_tls(processes, tmp_path):
     pem, key = certificate(tmp_path)
     node = processes.serve("--tls-cert", pem, "--tls-key", key)

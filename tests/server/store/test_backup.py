@@ -31,6 +31,7 @@ async def empty(redis_url, prefix):
 
 
 @pytest.mark.slow
+@pytest.mark.main_job
 def test_a_backup_taken_while_games_run_is_consistent(processes):
     node = processes.serve("--no-uploads")
     hearts("admin", "ladder", "--target", 10, "--data", "data", "--server", node.grpc)

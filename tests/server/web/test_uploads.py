@@ -35,6 +35,7 @@ def tar_gz_of(name, content):
 
 @needs_sandbox
 @pytest.mark.slow
+@pytest.mark.main_job
 async def test_a_file_or_an_archive_gets_the_answer_of_hearts_submit(store, start_node):
     async def submitted(**options):
         flags = ("--server", node.grpc, "--token", author.token)
