@@ -6,7 +6,7 @@ import io
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -117,6 +117,17 @@ class GameRecord:
 def bots_in(record: GameRecord) -> list[str]:
     """This function returns the bots' names as people are shown them, with any parameters."""
     return [with_params(seat.bot, seat.params) for seat in record.seats]
+
+
+def is_named(seat: SeatRecord, name: str, params: Mapping[str, str]) -> bool:
+    """This function takes `name` as BOT or OWNER/BOT. A ladder hides parameters, so any match in its records."""
+    return name in (seat.bot, f"{seat.owner}/{seat.bot}") and (seat.params == params or bool(seat.owner))
+
+
+def require_one_owner(name: str, seats: Iterable[SeatRecord]) -> None:
+    """This function refuses a name under which these seats have different owners' bots."""
+    if len(full_names := sorted({f"{seat.owner}/{seat.bot}" for seat in seats if seat.owner})) > 1:
+        raise UserError(f"several owners have a bot named {name}, so choose one: {', '.join(full_names):.500}")
 
 
 def is_own_move(record: GameRecord, seat: int, round_number: int, trick: int | None) -> bool:

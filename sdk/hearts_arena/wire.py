@@ -91,3 +91,4 @@ WireView.decode_with(
     points=lambda view: tuple(view.points[:]),
     totals=lambda view: tuple(view.totals[:]),
 )
+WireView.__name__ = "View"  # This is the name that an author sees in an AttributeError.

@@ -233,7 +233,7 @@ def restores(server):
 def runs_workers_with_tls_and_no_proxy(server):
     certificate(server.debian.path("/etc"), "hearts")
     flags = "--advertise 127.0.0.1:50051 --tls-cert /etc/hearts.pem --tls-key /etc/hearts.key --workers 2"
-    server.debian.path("/etc/default/hearts").write_text(f'HEARTS_FLAGS="{flags}"\nHEARTS_CA=/etc/hearts.pem\n')
+    server.debian.path("/etc/default/hearts").write_text(f'HEARTS_FLAGS="{flags}"\n')
     newest = server.backups()[-1]
     server.run("chown hearts /etc/hearts.key; systemctl restart hearts; systemctl reload hearts")
     server.follow("Backups")

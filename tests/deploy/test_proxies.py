@@ -125,9 +125,8 @@ async def test_the_largest_upload_gets_through(proxy, behind_proxy, store):
         token = await token_for(node, "ada")
         # Random bytes cannot be compressed, and packing them adds a little.
         files = {"bot.py": bot_code(), "weights": os.urandom(MAX_PACKED_BYTES - (64 << 10))}
-        assert (await asyncio.to_thread(hearts_json, "submit", write_files("large", files), "--token", token))[
-            "accepted"
-        ]
+        sent = await asyncio.to_thread(hearts_json, "submit", write_files("large", files), "--token", token)
+        assert sent["accepted"]
 
         files["weights"] += bytes(MAX_PACKED_BYTES - len(zip_of(files)))
         Path("largest.zip").write_bytes(zip_of(files))
@@ -137,12 +136,11 @@ async def test_the_largest_upload_gets_through(proxy, behind_proxy, store):
 
 
 @needs_sandbox
-@pytest.mark.parametrize("proxy", [Nginx], ids=["nginx"], indirect=True)  # Caddy cannot promise this.
 async def test_an_early_refusal_reaches_a_caller_that_is_still_sending(proxy, behind_proxy):
     Path("too-large.zip").write_bytes(bytes(MAX_PACKED_BYTES + 1))
     async with behind_proxy() as node:
         token = await token_for(node, "ada")
-        for _ in range(20):  # Under `Connection: close`, about one in three is lost.
+        for _ in range(20):  # About one in three would be lost if the node did not read on.
             status, said = await post_bot(proxy, token, "too-large.zip", "--http1.1")
             assert status == 413 and "64 MiB" in said["error"]
 

@@ -50,6 +50,8 @@ class Endpoint:
         if self.server.startswith(_UNIX):
             # Bots run in their own folders, where a relative path would lead elsewhere.
             object.__setattr__(self, "server", f"{_UNIX}{Path('', self.server.removeprefix(_UNIX)).resolve()}")
+        elif self.server.lower().startswith(("http://", "https://")):
+            raise UserError(f'{self.server!r} is no server address, but a web site. Its page "How to enter" has one')
         elif not (match := _HOST_AND_PORT.fullmatch(self._target)) or not 0 < int(match["port"]) < 65536:
             raise UserError(f"{self.server!r} is no server address: write HOST:PORT, grpcs://HOST:PORT or unix:PATH")
         if not re.fullmatch("[!-~]*", self.token):
@@ -113,7 +115,8 @@ class Endpoint:
 
         code, details = error.code(), printable(error.details() or "", keep="\n")
         if "http1.x server" in details:
-            return UserError(f"cannot reach {self.server}: that is a web site's port. Give the gRPC one, usually 50051")
+            remedy = 'Its page "How to enter" has the gRPC one, which is usually 50051'
+            return UserError(f"cannot reach {self.server}: that is a web site's port. {remedy}")
         if code is grpc.StatusCode.UNIMPLEMENTED:
             return UserError(f"{self.server} does not offer this: it is a local referee, or no Hearts Arena ladder")
         if code is grpc.StatusCode.DEADLINE_EXCEEDED:

@@ -79,7 +79,7 @@ def voids_ahead(voids: int, seat: int, waiting: int, players: int) -> int:
 
 def highest(cards: int) -> int:
     """This function returns the highest card of a mask, or 0 if it is empty."""
-    return 1 << cards.bit_length() >> 1
+    return 1 << int(cards).bit_length() >> 1
 
 
 def lowest(cards: int) -> int:

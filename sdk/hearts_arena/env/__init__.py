@@ -3,20 +3,11 @@
 docs/training.md is its manual. The names below are public, and its modules are private.
 """
 
-from __future__ import annotations
-
-from contextlib import suppress
-from typing import TYPE_CHECKING
-
 from hearts_arena.env.datasets import Dataset, dataset
 from hearts_arena.env.observation import LAYOUT, OBSERVATION_SIZE, OBSERVATION_VERSION, encode
 from hearts_arena.env.policy_bot import PolicyBot
 from hearts_arena.env.self_play import SelfPlay, Step
-from hearts_arena.errors import install_command
-from hearts_arena.rules.variants import STANDARD, Rules, checked_rules
-
-if TYPE_CHECKING:
-    from pettingzoo import AECEnv
+from hearts_arena.env.standard import aec_env
 
 __all__ = [
     "LAYOUT",
@@ -30,31 +21,3 @@ __all__ = [
     "dataset",
     "encode",
 ]
-
-
-def aec_env(
-    rules: Rules = STANDARD, *, whole_game: bool = False, strict: bool = False, render_mode: str | None = None
-) -> AECEnv:
-    """This function returns a PettingZoo environment, with an agent for each seat."""
-    try:
-        from pettingzoo.utils.wrappers import OrderEnforcingWrapper
-
-        from hearts_arena.env.all_seats import AllSeatsEnv
-    except ModuleNotFoundError as error:
-        advice = "aec_env needs PettingZoo, which the `learn` extra has on Python 3.14 or earlier."
-        advice += f" Install it with: {install_command('learn')}"
-        raise ModuleNotFoundError(advice, name=error.name) from None
-    return OrderEnforcingWrapper(AllSeatsEnv(checked_rules(rules), whole_game, strict, render_mode))
-
-
-with suppress(ModuleNotFoundError):
-    import gymnasium
-
-    # With no wrappers around the environment, `action_masks()` can be called on what `gymnasium.make` returns.
-    gymnasium.register(
-        "Hearts-v0",
-        entry_point=f"{__name__}.one_seat:OneSeatEnv",
-        vector_entry_point=f"{__name__}.one_seat:OneSeatVectorEnv",
-        order_enforce=False,
-        disable_env_checker=True,
-    )

@@ -3,6 +3,7 @@
 import os
 from array import array
 from dataclasses import dataclass
+from itertools import compress
 from operator import add, attrgetter, sub
 
 import numpy as np
@@ -11,7 +12,19 @@ from numpy.typing import NDArray
 from hearts_arena.engine.observing import CARDS
 from hearts_arena.env.observation import OBSERVATION_SIZE, Masks, Observations
 from hearts_arena.env.tables import Integers, Tables
-from hearts_arena.records import GameRecord, RecordError, RoundRecord, bots_in, is_own_move, read_records
+from hearts_arena.errors import as_value_errors
+from hearts_arena.loading.source import split_argument
+from hearts_arena.records import (
+    GameRecord,
+    RecordError,
+    RoundRecord,
+    SeatRecord,
+    bots_in,
+    is_named,
+    is_own_move,
+    read_records,
+    require_one_owner,
+)
 from hearts_arena.rules.variants import DECKS, HAND_SIZES, MAX_ROUNDS, MOON, PASS_SIZE, Rules, pass_offset
 
 _TABLES = 2048
@@ -38,19 +51,25 @@ def dataset(path: str | os.PathLike[str], *, bot: str | None = None, whole_game:
     A return is minus the points that the seat scored in that round, or with `whole_game` from that round on.
     """
     groups: dict[tuple[Rules, bool], _SimilarRounds] = {}
-    rows, names = 0, set[str]()
+    rows, names, found = 0, set[str](), dict[str, SeatRecord]()
+    with as_value_errors():
+        name, params = split_argument(bot or "")
     for game, record in enumerate(read_records(path)):
         rules = record.rules
         names.update(bots_in(record))
+        wanted = None if bot is None else [is_named(seat, name, params) for seat in record.seats]
+        found |= {seat.owner: seat for seat in compress(record.seats, wanted or ())}
         totals = (0,) * rules.players
         for number, played in enumerate(record.rounds):
             kind = rules, bool(pass_offset(rules, number))
             group = groups.get(kind) or groups.setdefault(kind, _SimilarRounds(path, *kind))
             later = tuple(map(sub, record.totals, totals)) if whole_game else played.points
-            rows += group.add(played, (game, number, rows), totals, later, _own_actions(record, number, bot))
+            rows += group.add(played, (game, number, rows), totals, later, _own_actions(record, number, wanted))
             totals = tuple(map(add, totals, played.points))
-    if bot is not None and bot not in names:
+    if bot is not None and not found:
         raise ValueError(f"no bot named {bot!r} plays in {path}: choose from {', '.join(sorted(names)):.500}")
+    with as_value_errors():
+        require_one_owner(name, found.values())
     data = Dataset(
         np.empty((rows, OBSERVATION_SIZE), np.uint8),
         np.empty((rows, CARDS), np.bool_),
@@ -63,16 +82,16 @@ def dataset(path: str | os.PathLike[str], *, bot: str | None = None, whole_game:
     return data
 
 
-def _own_actions(record: GameRecord, number: int, bot: str | None) -> list[int]:
+def _own_actions(record: GameRecord, number: int, wanted: list[bool] | None) -> list[int]:
     """This function returns a mask for each seat, with a bit for each of its actions in a round that is wanted."""
     rules = record.rules
     tricks: list[int | None] = [None] * PASS_SIZE if pass_offset(rules, number) else []
     tricks += range(HAND_SIZES[rules.players])
-    if bot is None:
+    if wanted is None:
         return [(1 << len(tricks)) - 1] * rules.players
     return [
-        sum(is_own_move(record, seat, number, trick) << turn for turn, trick in enumerate(tricks) if name == bot)
-        for seat, name in enumerate(bots_in(record))
+        sum(is_own_move(record, seat, number, trick) << turn for turn, trick in enumerate(tricks) if is_wanted)
+        for seat, is_wanted in enumerate(wanted)
     ]
 
 

@@ -3,6 +3,7 @@
 import inspect
 import math
 from functools import partial
+from types import FunctionType
 from typing import TypeVar
 
 from hearts_arena.engine.kernel import has_compiler
@@ -25,7 +26,7 @@ def policy(function: _Function) -> _Function:
     """
     if not inspect.isfunction(function) or len(inspect.signature(function).parameters) != 1:
         raise TypeError(f"a policy is a plain function of one argument, the turn, and {function!r:.100} is not")
-    setattr(function, _READY, _compiled(function) if has_compiler() else partial(_call_checked, function))
+    setattr(function, _READY, _Ready(function))
     return function
 
 
@@ -38,8 +39,22 @@ def ready_to_call(function: Policy, time_left: float) -> Policy:
                 "compiled before the clock runs"
             )
         policy(function)
-    ready: Policy = getattr(function, _READY)
-    return ready
+    ready: _Ready = getattr(function, _READY)
+    return ready.call
+
+
+class _Ready:
+    """This holds what the engine calls for a policy. Machine code cannot be pickled, so it is compiled on arrival."""
+
+    def __init__(self, function: Policy) -> None:
+        self._function = function
+        self.call: Policy = _compiled(function) if has_compiler() else partial(_call_checked, function)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # The function itself holds this object, and so is only half unpickled when this is.
+        own = self._function
+        twin = FunctionType(own.__code__, own.__globals__, own.__name__, own.__defaults__, own.__closure__)
+        return _Ready, (twin,)
 
 
 def _compiled(function: Policy) -> Policy:

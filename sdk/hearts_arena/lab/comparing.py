@@ -29,10 +29,11 @@ class Gap:
     low: float | None
     high: float | None
 
-    def worded(self, digits: int) -> str:
-        if self.low is None or self.high is None:
-            return f"{self.difference:+z.{digits}f} (too few games to say)"
-        return f"{self.difference:+z.{digits}f} (95%: {self.low:+z.{digits}f} to {self.high:+z.{digits}f})"
+
+def worded(gap: Gap, digits: int) -> str:
+    if gap.low is None or gap.high is None:
+        return f"{gap.difference:+z.{digits}f} (too few games to say)"
+    return f"{gap.difference:+z.{digits}f} (95%: {gap.low:+z.{digits}f} to {gap.high:+z.{digits}f})"
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,7 @@ def compare_entries(entries: Sequence[Entry], margin: float, max_games: int, set
             if points := pairing.new.points - pairing.old.points:
                 differences.append(_difference(deal, points, games, log.earlier + log.games + 1))
                 differences = sorted(differences, key=lambda each: -abs(each.points))[:_DIFFERENCES]
-            log.add(*games, words=f"| gap {_gap(comparison.points).worded(2)}")
+            log.add(*games, words=f"| gap {worded(_gap(comparison.points), 2)}")
             if comparison.verdict is not Verdict.UNDECIDED:
                 break
     new_total, old_total = comparison.totals

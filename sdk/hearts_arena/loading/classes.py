@@ -100,7 +100,9 @@ def _digest(bot_class: type, own_modules: Collection[str]) -> str:
     while waiting:
         value = waiting.pop()
         if value is None or isinstance(value, str | int | float | bytes):
-            digest.update(value if isinstance(value, bytes) else ascii(value).encode())
+            content = value if isinstance(value, bytes) else ascii(value).encode()
+            digest.update(b"%d:" % len(content))
+            digest.update(content)
         elif id(value) not in seen:
             seen[id(value)] = value
             with suppress(Exception):  # An object that will not show its parts counts for nothing.

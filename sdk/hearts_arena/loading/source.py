@@ -143,6 +143,7 @@ def find_bot(argument: str) -> BotSource:
     if not location or not os.path.lexists(path):
         hint = f"Did you mean {HOUSE}{location}?" if location in HOUSE_VERSIONS else "`hearts new NAME` makes a bot."
         hint = "A number of games goes after --games." if location.isdigit() else hint
+        hint = f"Did you mean {location}.py?" if location and os.path.lexists(f"{path}.py") else hint
         raise UserError(f"there is no file or folder {location!r}. {hint}")
     path = path.resolve()
     if path.name.lower() == MANIFEST:

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from hearts_arena.bot import Bot
@@ -11,12 +12,15 @@ from hearts_arena.terminal import note
 from hearts_arena.text import with_params
 
 
-class ClassWithParams(NamedTuple):
-    bot_class: type[Bot]
-    params: Mapping[str, str]
+@dataclass(frozen=True)
+class ClassWithParams:
+    """`lab.sweep` hands these to users, who only pass them on. `parts_of` opens one."""
+
+    _bot_class: type[Bot]
+    _params: Mapping[str, str]
 
     def __repr__(self) -> str:
-        return f"<{with_params(self.bot_class.__name__, self.params)}>"
+        return f"<{with_params(self._bot_class.__name__, self._params)}>"
 
 
 NamedBot = str | os.PathLike[str] | type[Bot] | ClassWithParams
@@ -29,14 +33,14 @@ class Entry(NamedTuple):
 
 def listed(bots: NamedBot | Iterable[NamedBot]) -> list[NamedBot]:
     """This function takes one bot for a list of one."""
-    return [bots] if isinstance(bots, str | ClassWithParams) or not isinstance(bots, Iterable) else list(bots)
+    return [bots] if isinstance(bots, str) or not isinstance(bots, Iterable) else list(bots)
 
 
 def parts_of(bot: NamedBot) -> tuple[str | type[Bot], Mapping[str, str]]:
     """This function returns a bot's location or class, and its parameters. A house bot's class becomes its name."""
     if isinstance(bot, str | os.PathLike):
         return split_argument(os.fspath(bot))
-    bot_class, params = bot if isinstance(bot, ClassWithParams) else (bot, {})
+    bot_class, params = (bot._bot_class, bot._params) if isinstance(bot, ClassWithParams) else (bot, {})
     if not (isinstance(bot_class, type) and issubclass(bot_class, Bot)):
         hint = ": give its class, since each game gets an instance of its own" if isinstance(bot, Bot) else ""
         raise TypeError(f'a bot is a Bot class, a path or a text such as "house:steady", and not {bot!r:.80}{hint}')

@@ -16,6 +16,7 @@ MAX_LINE_BYTES = 1 << 20
 HELLO = b"hello version=1\n"
 """`HELLO` is the first line. A bot that has read it has finished starting, so its clock may run."""
 HOW_TO_ANSWER = "A line bot must print `answer ID CARD`, end the line, and flush its output"
+MAY_USE_LINES = 'It was run as a gRPC client. If it reads and prints lines, add protocol = "lines" to its bot.toml'
 KEEP_READING = "A line bot must keep reading lines until its input ends"
 
 _NAMES = {number: str(card) for number, card in wire.CARDS.items()}

@@ -38,7 +38,10 @@ class Invite:
         """This method reads an invite that may have been wrapped, quoted, or pasted with its command or its link."""
         found = re.search(r"hearts([0-9]{1,3})_([\w-]*)", "".join(pasted.split()), re.ASCII)
         if found is None:
-            raise UserError(f"that is no invite, which starts with {_PREFIX}. With a join code, use `hearts join`")
+            raise UserError(
+                f"that is no invite, which starts with {_PREFIX}, and no link with one. The organiser can send you "
+                "either. For a new account with a join code, use `hearts join`"
+            )
         if not found[0].startswith(_PREFIX):
             raise UserError("that invite is from a newer Hearts Arena: upgrade this one")
         try:

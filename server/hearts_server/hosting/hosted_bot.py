@@ -10,7 +10,7 @@ from enum import Enum, auto
 
 from hearts_arena.client.pacing import Pacer
 from hearts_arena.processes.tree import ending_in_words
-from hearts_arena.protocol.lines import KEEP_READING
+from hearts_arena.protocol.lines import KEEP_READING, MAY_USE_LINES
 from hearts_arena.table.clock import TimeControl
 from hearts_server.hosting.cores import Cores
 from hearts_server.hosting.limits import SCRATCH_FILES, USUAL_TABLES, HostingOptions
@@ -158,6 +158,8 @@ class HostedBot:
             self.stop(excess)
         elif ending is not None:
             moment = " before it connected" if self.session is None else ""
+            if self._kind is Kind.GRPC and moment and ending == ending_in_words(0):
+                moment += f". {MAY_USE_LINES}"
             if self._kind is Kind.LINES:
                 moment = f" too early. {KEEP_READING}" if ending == ending_in_words(0) else ""
             self.stop(None if self._was_dismissed and not self._has_seats else f"its process ended {ending}{moment}")

@@ -35,7 +35,7 @@ class Output:
         if (room := OUTPUT_BYTES - self._size) >= 0:
             self._unread += data[:room]
             if len(data) > room:
-                self._unread += f"\n(Output past the first {OUTPUT_BYTES >> 10} KiB of a run is not kept.)\n".encode()
+                self._unread += f"\n(Output past the first {OUTPUT_BYTES >> 10} KiB of a stint is not kept.)\n".encode()
         self._size += len(data)
 
     def excerpt(self, size: int = 2 * _PART_BYTES) -> str:

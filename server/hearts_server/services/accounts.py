@@ -109,7 +109,8 @@ class Accounts:
         await self._refuse_lookalike(owner.name, owner.id)
         if not await self._store.accounts.add_owner(owner, token):
             raise Conflict(
-                f"the name {owner.name!r} is taken. If it is yours, open your link, or use `hearts login NAME`"
+                f"the name {owner.name!r} is taken. If it is yours, open your link or give it to `hearts login`, "
+                "or give your token to --token. The organiser can make you a new link"
             )
         _log.info("owner joined", extra={"owner": owner.name})
         return owner, token

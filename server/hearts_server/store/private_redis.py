@@ -30,8 +30,10 @@ _LOCKS = ("node.lock", "redis.lock")
 # With no replica, 1 refuses every write. A limit on memory would still allow deletions, which are logged too.
 _REFUSE_WRITES = "min-replicas-to-write"
 _log = logging.getLogger(__name__)
+# The package redis-server holds only this link, and a service that it starts.
+_ON_DEBIAN = "sudo apt-get install redis-tools && sudo ln -s /usr/bin/redis-check-rdb /usr/local/bin/redis-server"
 _INSTALL_COMMANDS = {
-    "apt-get": "sudo apt-get install redis-server",
+    "apt-get": _ON_DEBIAN,
     "dnf": "sudo dnf install valkey",
     "pacman": "sudo pacman -S valkey",
     "apk": "sudo apk add redis",

@@ -4,7 +4,7 @@ import asyncio
 import socket
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import cache
 from importlib.resources import files
 
@@ -28,6 +28,7 @@ Handler = Callable[[Request], Awaitable[Body | Response]]
 
 # Not left to `mimetypes`, which on Windows asks the registry and may call a script plain text.
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_DISCARD_SECONDS = 2.0
 _TITLES = {
     403: "Not open to you",
     404: "Not found",
@@ -57,6 +58,7 @@ def application(
 
     async def refusal(request: Request, error: Exception) -> Response:
         status, message = explained(error)
+        await _discard_body(request)
         if request.url.path.startswith("/api/") or request.headers.get("accept") == "application/json":
             return as_json({"error": message}).private(status).response(request)
         status = 410 if isinstance(error, errors.GameVoid) else status
@@ -79,6 +81,15 @@ def application(
     return Starlette(
         routes=routes, exception_handlers=dict.fromkeys((UserError, HTTPException, ClientDisconnect), refusal)
     )
+
+
+async def _discard_body(request: Request) -> None:
+    """This function reads on for a moment, since a proxy that is still sending would lose an early answer."""
+    if request.method == "POST" and "expect" not in request.headers:
+        with suppress(TimeoutError, ClientDisconnect, RuntimeError):  # The last means that it has all been read.
+            async with asyncio.timeout(_DISCARD_SECONDS):
+                async for _ in request.stream():
+                    pass
 
 
 def explained(error: Exception) -> tuple[int, str]:

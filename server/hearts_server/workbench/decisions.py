@@ -5,8 +5,10 @@ again and notes what it chooses now, while the game keeps to the record. `positi
 file that uses only public names.
 """
 
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -22,6 +24,7 @@ from hearts_arena.local.plan import Contestant, PlannedGame
 from hearts_arena.local.runner import GameRunner
 from hearts_arena.local.tables import Watching
 from hearts_arena.records import GameRecord
+from hearts_arena.rules import masks
 from hearts_arena.rules.cards import Card, parse_cards
 from hearts_arena.rules.dealing import seat_seed
 from hearts_arena.rules.view import View
@@ -109,6 +112,12 @@ def decisions_of(record: GameRecord, seat: int) -> list[Decision]:
     ]
 
 
+def _with_no_clock(view: View) -> View:
+    """A bot that searches stops early under a clock, so its estimates would depend on the machine's load."""
+    masks.set_time_left(twin := copy(view), math.inf)
+    return twin
+
+
 class Judge:
     """A `Judge` is a house bot that searches, which estimates each move's cost on `samples` deals."""
 
@@ -138,7 +147,7 @@ class Judge:
 
         The least of several estimates is too low. So one set of deals picks the move, and another measures the gap.
         """
-        view = decision.view
+        view = _with_no_clock(decision.view)
         rng = Random(f"{view.hand} {view.unseen} {view.round_number}")
         best = next(iter(self._costs(decision, (), rng, self._samples)))
         if best == decision.recorded:
@@ -150,7 +159,7 @@ class Judge:
         return best, costs[decision.recorded[0]] - costs[best[0]]
 
     def _costs(self, decision: Decision, also: Iterable[Cards], rng: Random, samples: int) -> dict[Cards, float]:
-        view = decision.view
+        view = _with_no_clock(decision.view)
         if view.passing:
             legal = [each for each in also if len(each) == len(set(each) & set(view.hand)) == len(decision.recorded)]
             passes = list(dict.fromkeys([decision.recorded, *legal, parse_cards(self._bot_class().pass_cards(view))]))

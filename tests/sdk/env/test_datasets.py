@@ -81,3 +81,16 @@ def test_it_needs_little_more_memory_than_it_returns():
     data, (_, peak) = dataset("many.jsonl"), tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 1.1 * sum(array.nbytes for array in vars(data).values())
+
+
+def test_a_name_is_matched_whatever_the_order_of_its_parameters_and_never_across_owners():
+    lab.play([], 1, 1, jobs=1, record="games.jsonl")
+    game = json.loads(Path("games.jsonl").read_text())
+    game["seats"][0] |= {"bot": "tuned", "params": {"b": "1", "a": "2"}}
+    for seat, owner in ((1, "ada"), (2, "bob")):
+        game["seats"][seat] |= {"bot": "mybot", "owner": owner}
+    Path("games.jsonl").write_text(json.dumps(game))
+    sizes = {len(dataset("games.jsonl", bot=name)) for name in ("tuned?a=2&b=1", "tuned?b=1&a=2", "ada/mybot")}
+    assert sizes == {len(dataset("games.jsonl")) // 4}
+    with pytest.raises(ValueError, match="choose one: ada/mybot, bob/mybot"):
+        dataset("games.jsonl", bot="mybot")

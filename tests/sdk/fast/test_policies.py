@@ -5,6 +5,7 @@ from pathlib import Path
 from random import Random
 
 import numpy
+import numpy as np
 import pytest
 
 from hearts_arena import IllegalMove, Round, fast
@@ -79,3 +80,7 @@ def test_a_policy_is_never_compiled_on_the_clock():
     bot = write_bot("bot.py", "return view.legal[fast.rollouts(view, self.rng, 1, low)[:, 0, 0].argmin()]", top=top)
     done = hearts("play", bot, "--target", 1)
     assert "bot.py, line 3: put @fast.policy above this function" in done.stdout + done.stderr
+
+
+def test_the_masks_of_an_array_are_masks_too():
+    assert fast.highest(np.int64(0b0110)) == 0b0100 and fast.lowest(np.int64(0b0110)) == 0b0010

@@ -13,7 +13,9 @@ import pytest
 
 from hearts_arena import Bot, Rules, lab
 from hearts_arena.house import Low
-from tests.support.commands import own_descendants
+from hearts_arena.loading.classes import send
+from tests.support.commands import ROOT, own_descendants
+from tests.test_docs import blocks
 
 SCRIPT = """
 import functools, os, time
@@ -176,3 +178,17 @@ def test_in_a_notebook(tmp_path, monkeypatch):
     finally:
         client.stop_channels()
         kernel.shutdown_kernel(now=True)
+
+
+def test_values_that_run_together_are_told_apart():
+    versions = {send(type("Tuned", (Lowest,), {"weights": each})).digest for each in ([1, 11], [11, 1], [1, 1, 1])}
+    assert len(versions) == 3
+
+
+@pytest.mark.slow
+def test_a_class_can_use_a_compiled_policy_of_its_own_script():
+    (example,) = [text for _, text in blocks(ROOT / "docs/search.md") if "@fast.policy" in text]
+    play = "from hearts_arena import Rules, lab\nprint(lab.play([Searcher], rules=Rules(target=1)).games[0].faults)"
+    Path("script.py").write_text(example + play)
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=False)
+    assert done.stdout.strip("[]()\n") == "0, 0, 0, 0", done.stderr

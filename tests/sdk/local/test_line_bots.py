@@ -1,6 +1,7 @@
 """These tests run line bots at home, with the usual mistakes among them."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -102,3 +103,8 @@ def test_check_and_connect_name_a_missing_flush(processes):
     assert "Does it flush" in refusal("connect", bot, "--server", processes.referee(*QUICK_CLOCK).grpc)
     cases = hearts_json("check", bot, status=1)["cases"]
     assert "flush" in cases[0]["detail"] + cases[0]["output"] and cases[-1]["outcome"] == "skipped"
+
+
+def test_a_line_bot_that_does_not_say_so_is_told_what_to_add():
+    Path("bot.toml").write_text('run = ["python", "-c", "import sys; sys.stdin.read()"]')
+    assert 'add protocol = "lines"' in refusal("play", ".")

@@ -16,6 +16,7 @@ from hearts_arena.local.bots.process import START_SECONDS, Entry, ended, start_c
 from hearts_arena.local.bots.relay import HEARTBEAT_SECONDS, Relay, Stream
 from hearts_arena.local.inside.watchdog import SLACK_SECONDS
 from hearts_arena.local.messages import Ended, Failed, Message, Ready
+from hearts_arena.protocol.lines import MAY_USE_LINES
 from hearts_arena.protocol.replies import Mistake, Reply
 from hearts_arena.v1 import referee_pb2 as pb
 
@@ -84,7 +85,8 @@ class GrpcProcess(CommandProcess):
     def check(self, now: float) -> list[Message]:
         never_worked = self.hello is None
         if (status := self.tree.status()) is not None:
-            return [ended(f"the command of {self._name}", status, " before the games were over", never_worked)]
+            moment = f". {MAY_USE_LINES}" if never_worked and not status else " before the games were over"
+            return [ended(f"the command of {self._name}", status, moment, never_worked)]
         if not self._is_at_home:
             return []
         if self.has_resigned:

@@ -13,7 +13,7 @@ from hearts_arena.errors import UserError, install_command
 from hearts_arena.loading.source import HOUSE, BotSource, find_bot, split_argument
 from hearts_arena.local.plan import FILLER
 from hearts_arena.processes.cores import usable_cores
-from hearts_arena.records import GameRecord, SeatRecord, bots_in
+from hearts_arena.records import GameRecord, SeatRecord, bots_in, is_named, require_one_owner
 from hearts_arena.text import count
 from hearts_server.cli.support import options, output, recorded
 from hearts_server.cli.support.narration import faces
@@ -88,7 +88,7 @@ def _games_of(
     def is_the_bot(seat: SeatRecord) -> bool:
         # A ladder hides parameters, and `hearts submit --name` gives a bot another name. House bots share versions.
         is_same = seat.version == own_version and bot is not None and not bot.is_house
-        return is_same or (seat.bot == name and (seat.params == params or bool(seat.owner)))
+        return is_same or is_named(seat, name, params)
 
     by_version: dict[str, list[SeatedGame]] = {}
     others = set[str]()
@@ -102,7 +102,11 @@ def _games_of(
             break
     if not by_version:
         raise UserError(f"{argument} did not play in these games, whose bots are {output.listed(sorted(others))}")
-    version = own_version if own_version in by_version else list(by_version)[-1]
+    version = own_version
+    if own_version not in by_version:
+        found = [game.record.seats[at] for each in by_version.values() for game in each for at in game.seats]
+        require_one_owner(name, found)
+        version = list(by_version)[0 if found[0].owner else -1]  # A ladder's records come newest first.
     if bot is not None and version != own_version:
         output.note(f"Note: {name} has changed since these games. Those of its version {version} are judged.")
     if len(by_version[version]) == most:

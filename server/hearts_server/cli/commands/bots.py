@@ -71,7 +71,11 @@ def rollback(
     target = bot_name(ladder, owner, name_of(name))
     with dial(endpoint) as remote:
         if number is None:
-            number = next((version.number for version in versions_of(remote, target) if version.active), 0) - 1
+            versions = list(versions_of(remote, target))
+            if any(version.retired for version in versions):
+                newest = max(version.number for version in versions)
+                raise UserError(f"{name} is retired, so give the number of the version to bring back, such as {newest}")
+            number = next((version.number for version in versions if version.active), 0) - 1
             if number < 1:
                 raise UserError(f"{name} has no version before an active one: give a number from `hearts versions`")
         version = remote.call(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hearts_arena.lab.comparing import DEFAULT_MARGIN, DEFAULT_MOST_GAMES, CompareResult, compare_entries
+from hearts_arena.lab.comparing import DEFAULT_MARGIN, DEFAULT_MOST_GAMES, CompareResult, compare_entries, worded
 from hearts_arena.lab.running import Settings
 from hearts_arena.local.comparison import Verdict
 from hearts_arena.local.entries import Entry
@@ -66,8 +66,8 @@ def _lines(result: CompareResult, new: str, old: str) -> Iterator[str]:
     }[verdict]
     if result.games:
         own = f"{result.new.points_per_round:.2f} for NEW and {result.old.points_per_round:.2f} for OLD"
-        yield f"  Points per round  {result.points_per_round.worded(2)}, from {own}"
-        yield f"  Elo               {elo.worded(0)}"
+        yield f"  Points per round  {worded(result.points_per_round, 2)}, from {own}"
+        yield f"  Elo               {worded(elo, 0)}"
     if verdict in (Verdict.BETTER, Verdict.WORSE) and elo.low is not None and elo.high is not None:
         if elo.low < 0 < elo.high:
             yield "The verdict goes by points. Elo goes by places, which take more games to tell apart."
@@ -88,10 +88,10 @@ def _differences(result: CompareResult, record: Path | None) -> Iterator[str]:
     if not result.differences:
         yield f"\nThe games are in {path}. The two bots took the same points on every deal."
         return
-    yield f"\nThe games are in {path}. These deals differed most, and each in this round:"
+    yield f"\nThe games are in {path}. The bots differed most on these deals. The commands show the chief round:"
     for each in result.differences:
-        gap = f"{abs(each.points)} {'more' if each.points > 0 else 'fewer'}"
-        yield f"  A deal on which NEW took {gap} than OLD, over all its games"
+        gap = f"{abs(each.points)} {'more' if each.points > 0 else 'fewer'} points"
+        yield f"  NEW took {gap} than OLD, over that deal's games in every seat"
         for side, game, points in (("NEW", each.new_game, each.new_points), ("OLD", each.old_game, each.old_points)):
             position = f"--game {game} --round {each.round} --seat {each.seat}"
             yield f"    {side} {points:3}  hearts replay {shell_words(str(path))} {position}"

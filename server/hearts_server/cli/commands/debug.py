@@ -216,7 +216,8 @@ def _game_for(bot: BotSource, games: Iterable[tuple[int, GameRecord]]) -> tuple[
         played = {seat.version for seat in game[1].seats if seat.bot == bot.name}
         if bot.version in played:
             return game
-        if chosen is None or played - versions:
+        is_newest_first = any(seat.owner for seat in game[1].seats)  # A ladder's records come so.
+        if chosen is None or (played - versions and not (versions and is_newest_first)):
             chosen, versions = game, versions | played
     assert chosen is not None
     return chosen

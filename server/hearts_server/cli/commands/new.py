@@ -36,8 +36,10 @@ def new(
     """Write a working bot to start from."""
     if checked_name(folder.resolve().name, "a bot's name").lower().startswith("house:") or "?" in folder.name:
         raise typer.BadParameter("a bot's name cannot start with house: or hold a ?, which mean other things in a BOT")
-    if folder.suffix.lower() in (".py", ".js") or str(folder) == "me":
-        raise typer.BadParameter("NAME is that of a folder, with no .py or .js, and `me` means you in `hearts play`")
+    if folder.suffix.lower() in (".py", ".js"):
+        raise typer.BadParameter(f"NAME is that of a folder, so leave off {folder.suffix}")
+    if str(folder) == "me":
+        raise typer.BadParameter("`me` means you in `hearts play`, so choose another name")
     files = starter_files(language) | ({".gitignore": _GITIGNORE} if language in _LINE_BOTS else {})
     if any(folder.glob("[bB]ot.*")):
         raise UserError(f"{folder} already holds a bot, and was left as it is: choose another name")

@@ -1,14 +1,19 @@
 import shlex
+from dataclasses import replace
 from random import Random
 
 import pytest
 
 from hearts_arena import Card, Round, Rules, lab
+from hearts_arena.errors import UserError
 from hearts_arena.house import Low
-from hearts_server.workbench.decisions import Decision
+from hearts_arena.records import SeatRecord
+from hearts_server.cli.commands.analyse import _games_of
+from hearts_server.workbench.decisions import Decision, Judge, decisions_of
 from hearts_server.workbench.losses import kind_of
 from tests.support.commands import hearts, hearts_json, refusal, write_bot
 from tests.support.games import before_a_moon, position
+from tests.support.tables import new_table, played_out
 
 HANDS = [
     "2C 3C 4C 5C 6C 7C 8C 9C TC JC QC KC 2S",
@@ -79,3 +84,20 @@ def test_a_class_goes_by_its_name_in_the_records():
     said = hearts_json("analyse", "Lowest", "games")
     worst = said["kinds"][0]["worst"]
     assert hearts_json(*shlex.split(worst["command"])[1:])["recorded"] == worst["recorded"]
+
+
+def test_in_a_ladders_records_it_takes_the_newest_version_and_never_another_owners_bot():
+    def game(owner, version):
+        record = played_out(new_table(Rules(target=1), seed=1)).record()
+        return 1, replace(record, seats=(SeatRecord("mybot", version, owner), *record.seats[1:]))
+
+    games = [game("ada", "new"), game("ada", "old"), game("bob", "his")]
+    assert _games_of("mybot", None, games[:2], 9)[0] == _games_of("ada/mybot", None, games, 9)[0] == "new"
+    with pytest.raises(UserError, match="choose one: ada/mybot, bob/mybot"):
+        _games_of("mybot", None, games, 9)
+
+
+def test_the_judge_takes_all_its_samples_whatever_clock_the_game_had():
+    record = played_out(new_table(Rules(target=1), seed=1)).record()
+    timed, free = (decisions_of(replace(record, allowance=each, bank=0), 0)[0] for each in (1e-6, None))
+    assert Judge("search", 8).costs(timed) == Judge("search", 8).costs(free)
