@@ -16,7 +16,7 @@ BACKUP = ROOT / "tests/fixtures/backup-format-1.gz"
 STORE = ROOT / "server/hearts_server/store"
 RUN_BY_THE_CHECK = {"evalsha", "script|exists", "script|load", "select"}
 OPTIONAL = {"info", "config|get", "bgrewriteaof"}
-OF_THE_LIBRARY = {"multi", "exec", "config|get", *RUN_BY_THE_CHECK}  # The source does not spell these.
+OF_THE_LIBRARY = {"multi", "exec", "incrby", "config|get", *RUN_BY_THE_CHECK}  # The source does not spell these.
 
 
 @pytest.fixture
