@@ -104,9 +104,10 @@ class CheckReferee:
         """
         deadline = time.monotonic() + seconds
         while self._problem is None:
+            status = self.process.status()  # It is read first, since its end may be the very thing that is awaited.
             if condition():
                 return
-            if (status := self.process.status()) is not None:
+            if status is not None:
                 raise CaseFailed(f"its process ended {ending_in_words(status)}")
             if time.monotonic() > deadline:
                 raise CaseFailed(f"{otherwise} within {seconds:g} s")

@@ -5,10 +5,10 @@ import re
 # The rule in docs/server.md adds those that the check of rights runs itself, and those that a server can do without.
 NEEDED = tuple(
     """
-    append del exists expire get getbit getrange getset hdel hexists hget hgetall hincrby hkeys hlen hmget hrandfield
-    hset hsetnx hstrlen hvals incr incrby lrange lrem ltrim mget persist rename rpush sadd scan scard set setbit sismember
-    smembers smismember srem strlen time type unlink xadd xdel xlen xrange xrevrange zadd zrange zrangebyscore zrem
-    zremrangebyrank zremrangebyscore zrevrangebyscore zscore multi exec wait
+    append del exists expire get getbit getrange getset hdel hexists hget hgetall hincrby hkeys hlen hmget
+    hrandfield hset hsetnx hstrlen hvals incr incrby lrange lrem ltrim mget persist rename rpush sadd scan scard set
+    setbit sismember smembers smismember srem strlen time type unlink xadd xdel xlen xrange xrevrange zadd zrange
+    zrangebyscore zrem zremrangebyrank zremrangebyscore zrevrangebyscore zscore multi exec wait
     """.split()  # noqa: SIM905
 )
 

@@ -85,7 +85,8 @@ def application(
 
 async def _discard_body(request: Request) -> None:
     """This function reads on for a moment, since a proxy that is still sending would lose an early answer."""
-    if request.method == "POST" and "expect" not in request.headers:
+    waits_to_send = "expect" in request.headers and "x-forwarded-for" not in request.headers  # A proxy does not wait.
+    if request.method == "POST" and not waits_to_send:
         with suppress(TimeoutError, ClientDisconnect, RuntimeError):  # The last means that it has all been read.
             async with asyncio.timeout(_DISCARD_SECONDS):
                 async for _ in request.stream():

@@ -121,7 +121,8 @@ def test_a_full_disk_is_named_everywhere_and_play_goes_on_once_it_has_room(tmp_p
             bot.expect(lambda: len(bot.json_lines) > games + 10)
             assert "is started again" not in node.stderr and "has room again" in node.stderr
             bot.signal()
-            assert hearts_json("ladder")["games"] >= len(bot.ends().json_lines)
+            told = len(bot.ends().json_lines)
+            until(lambda: hearts_json("ladder")["games"] == told)
             node.signal()
             node.ends()
             disk.fill()
