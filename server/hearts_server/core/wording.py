@@ -52,6 +52,11 @@ def people_in_words(number: int) -> str:
     return f"{number:,} {'person' if number == 1 else 'people'}"
 
 
+def capitalised(text: str) -> str:
+    """This function leaves the other letters as they are, which `str.capitalize` does not."""
+    return text[:1].upper() + text[1:]
+
+
 def size_in_words(size: int) -> str:
     unit, name = next(((1 << n, name) for n, name in ((30, "GiB"), (20, "MiB")) if size >= 1 << n), (1 << 10, "KiB"))
     return f"{round(size / unit, 1):,g} {name}" if size >= 1 << 10 else count(size, "byte")

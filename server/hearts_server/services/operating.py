@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from hearts_arena.table.clock import RefereeClock
-from hearts_arena.text import sentence
 from hearts_server.cluster.membership import Cluster
 from hearts_server.core.errors import DiskFull, StoreUnavailable
 from hearts_server.core.model import NodeStatus
+from hearts_server.core.wording import capitalised
 from hearts_server.finals.progress import troubles
 from hearts_server.hosting.storage import StorageUse, UploadStorage
 from hearts_server.ladder.rated_games import Settler
@@ -87,7 +87,7 @@ class Operating:
         try:
             await self._cluster.beat()
         except StoreUnavailable as error:  # A Redis that is full still answers the rest.
-            warnings.append(sentence(str(error)).removesuffix("."))
+            warnings.append(capitalised(str(error)).removesuffix("."))
         nodes = sorted(self._cluster.reports, key=lambda node: (node.address, node.id))
         redis, storage = await self._store.nodes.redis_status(), await self._storage.use()
         warnings += [*(each for node in nodes for each in node.warnings), *redis.warnings, storage.warning]

@@ -10,6 +10,7 @@ from hearts_arena.text import count, sentence
 from hearts_server.cli.support import options, output
 from hearts_server.cli.support.output import Report
 from hearts_server.cli.support.server_flags import Server, with_server
+from hearts_server.core.wording import capitalised
 
 
 @with_server
@@ -33,7 +34,7 @@ def doctor(server: Server) -> None:
     findings = list(examine(node, server.workers))
     verdicts = Counter(each.verdict for each in findings)
     problems, warnings = verdicts[Verdict.PROBLEM], verdicts[Verdict.WARNING]
-    rows = [(each.check.replace("_", " "), each.verdict, sentence(each.text)) for each in findings]
+    rows = [(each.check.replace("_", " "), each.verdict, sentence(capitalised(each.text))) for each in findings]
     table = output.Table(("Check", "Result", "Finding"), rows, text_columns=("Check", "Result", "Finding"))
     summary = f"\nFound {count(problems, 'problem')} and {count(warnings, 'warning')}."
     output.write(Report({"ok": not problems, "findings": list(map(asdict, findings))}, [table, summary]))
