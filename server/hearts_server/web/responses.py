@@ -19,7 +19,7 @@ from starlette.responses import Response
 
 from hearts_arena.records import GameRecord, record_to_json
 from hearts_arena.text import count, printable, sentence
-from hearts_server.core.wording import clock_in_words, moment_in, rules_in_words
+from hearts_server.core.wording import capitalised, clock_in_words, moment_in, rules_in_words
 
 _MINUS = "\N{MINUS SIGN}"
 HEADERS = {
@@ -84,7 +84,7 @@ def deadline(chosen: Mapping[str, Any]) -> str:
 
 def prose(message: str) -> Markup:
     """This function writes one of the server's messages as a sentence, with its `commands` set as code."""
-    text = sentence(printable(message[:1].upper() + message[1:], keep="\n"))
+    text = sentence(printable(capitalised(message), keep="\n"))
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
