@@ -26,7 +26,7 @@ def run(site, kinds, count, games, folder):
     folder.mkdir(parents=True)
     plan = [kinds[0], *later]
     figures, problems = scenario.run(site, folder, options.seed, plan, games=games, tell=print, target=100)
-    print(json.dumps(figures, indent=2), *problems[:50] or ["Nothing was lost or doubled."], sep="\n", flush=True)
+    print(json.dumps(figures, indent=2), *problems or ["Nothing was lost or doubled."], sep="\n", flush=True)
     return not problems
 
 

@@ -19,7 +19,8 @@ from tests.support.relay import Relay
 from tests.support.small_disk import SmallDisk
 
 # These are the tables and the kind of the bots that come last. The others answer at once, at 64 tables.
-_OTHER_BOTS = [(2, "compute=0.002"), (2, "sleep=0.01"), (16, "lines"), (16, "lines")]
+# Each has more tables than the killed victims can hold up, since it would rightly wait 30 s at those.
+_OTHER_BOTS = [(12, "compute=0.002"), (12, "sleep=0.01"), (16, "lines"), (16, "lines")]
 _DISK_MEBIBYTES = 512
 
 

@@ -111,7 +111,7 @@ class Cluster:
                     await self._share_presence()
 
     async def drain(self) -> None:
-        """This method takes no new games, sends the bots elsewhere, and returns once every running game is settled."""
+        """This method takes no new games, sends the bots elsewhere, and returns once all games and trials are done."""
         self.is_draining = True
         _log.info("draining", extra={"tables": len(self._referee.tables)})
         self._ladders.stop_starting_games()
@@ -125,7 +125,8 @@ class Cluster:
             for ladder in self._ladders.active:
                 self._move_bots(ladder)
             await asyncio.sleep(_DRAIN_POLL_SECONDS)
-            if not (self._referee.tables or self._settler.waiting or (self._beats < last_beat and self._may_move_soon)):
+            has_work = self._referee.tables or self._settler.waiting or self._hosting_status().on_trial
+            if not (has_work or (self._beats < last_beat and self._may_move_soon)):
                 return
 
     async def leave(self) -> None:

@@ -115,6 +115,8 @@ async def play_trial(
                     referee.void(table, "the trial is over")
     if bot.failure is None:
         return None
+    if referee.is_closing:  # The node has ended the bot's stream itself.
+        raise Unavailable(_BROKEN_OFF)
     output = bot.output.excerpt()
     rule = broken_rule(f"{bot.failure}\n{output}", pool.options)
     return Refusal(f"{sentence(bot.failure)} {rule}" if rule else bot.failure, output)

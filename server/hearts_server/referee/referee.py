@@ -139,6 +139,10 @@ class Referee:
         for table in list(self.tables.values()):
             self.void(table, reason)
 
+    @property
+    def is_closing(self) -> bool:
+        return self._closing is not None
+
     def dismiss(self, error: UserError | None) -> None:
         """This method ends every stream. With no error, the bots take it that there are no more games, and leave."""
         self._closing = self._closing or error

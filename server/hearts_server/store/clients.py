@@ -14,6 +14,7 @@ from hearts_arena.errors import UserError
 
 _TIMEOUT_SECONDS = 5.0
 _SENTINEL_TIMEOUT_SECONDS = 1.0
+_PROMOTABLE_PERIODS = 10  # Sentinel passes over a replica whose link has been down for longer than this many periods.
 _SENTINEL_PORT = 26379
 _SENTINEL_SCHEMES = ("redis+sentinel", "rediss+sentinel")
 _TLS_OPTIONS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
@@ -86,6 +87,23 @@ async def follow_sentinels(client: Any, primary: object) -> bool:
             await pool.get_master_address()
         return False
     return bool(views) and not any("failover_in_progress" in view["flags"] for view in views)
+
+
+async def may_promote_a_replica(client: Any) -> bool:
+    """This function tells whether a Sentinel knows a replica that it would promote, even one that is behind.
+
+    That includes one which lost its link a short while ago, as it does when the primary is restarted.
+    """
+    asked = (each.sentinel_slaves(client.connection_pool.service_name) for each in _sentinels(client))
+    replies = await asyncio.gather(*asked, return_exceptions=True)
+    return any(
+        not (replica["is_sdown"] or replica["is_disconnected"])
+        and replica["slave-priority"] != 0
+        and 0 <= replica["master-link-down-time"] < _PROMOTABLE_PERIODS * replica["down-after-milliseconds"]
+        for reply in replies
+        if isinstance(reply, list)
+        for replica in reply
+    )
 
 
 async def close_client(client: Any) -> None:

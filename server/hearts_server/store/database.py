@@ -39,7 +39,7 @@ _KEYS_PER_SCAN = 2000
 
 
 class Database:
-    """A database is the connection that all parts of a store share. `replicas` is as of the last `info`.
+    """A database is the connection that all parts of a store share. `replicas` were online at the last `info`.
 
     A private Redis has its files in `folder`.
     """
@@ -50,6 +50,7 @@ class Database:
         self.address = clients.without_secrets(url)
         self.redis: Any = clients.client_for(url)
         self.replicas = 0
+        self._awaits_replica = False
         self._connections = asyncio.Semaphore(_CONNECTIONS)  # The library's pools raise when they are full.
         self._scripts: dict[str, AsyncScript] = {}
         self._is_disk_full, self._disk_tried_at = False, -math.inf
@@ -174,8 +175,13 @@ class Database:
         info: dict[str, Any] = await self.if_allowed(self.redis.info(*sections)) or {}
         replicas = [info.get(f"slave{number}", {}) for number in range(info.get("connected_slaves", 0))]
         online = sum(replica.get("state") == "online" for replica in replicas)
-        # A replica that has gone may have been promoted, and then what the old primary takes alone is lost.
-        self.replicas = online if await clients.follow_sentinels(self.redis, primary) else max(online, self.replicas)
+        is_still_primary = await clients.follow_sentinels(self.redis, primary)
+        # What the primary takes alone is lost if Sentinel promotes a replica that is catching up, or has just done so.
+        could_be_replaced = bool(info and primary and not online) and (
+            bool(replicas) or await clients.may_promote_a_replica(self.redis)
+        )
+        self._awaits_replica = bool(online) or could_be_replaced or (self._awaits_replica and not is_still_primary)
+        self.replicas = online
         return info
 
     async def read_together(self, *reads: tuple[str, str]) -> list[Any]:
@@ -193,7 +199,7 @@ class Database:
         """
         if script not in self._scripts:
             self._scripts[script] = self.redis.register_script(_source_of("_shared") + _source_of(script))
-        if not (durable and self.replicas):
+        if not (durable and self._awaits_replica):
             return await self.call(self._scripts[script](keys, args))
         # Without `with`, a pipeline that fails while it loads its script keeps its connection for good.
         async with self.redis.pipeline(transaction=False) as batch:

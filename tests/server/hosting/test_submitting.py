@@ -1,9 +1,12 @@
 """These tests cover trials, versions, quotas and logs, on a node with real sandboxes."""
 
+import asyncio
+
 import grpc
 import pytest
 
 from hearts_arena.v1 import bots_pb2 as pb
+from hearts_server.core.errors import Unavailable
 from hearts_server.hosting import trial
 from hearts_server.hosting.limits import HostingOptions
 from tests.support.ladders import logged, quick_ladder
@@ -180,3 +183,20 @@ async def test_with_no_sandbox_a_node_refuses_uploads_and_serves_remote_bots(
         assert cause in (await ada.call("GetHosting", pb.GetHostingRequest())).problem
         await (await bots.connect(node.grpc, token=ada.token)).nth("rated")
     assert cause in caplog.text and not (tmp_path / "ran").exists()
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize("drains", [True, False])
+async def test_a_node_that_stops_never_blames_the_upload_on_trial(store, start_node, drains):
+    await quick_ladder(store)
+    async with start_node() as node:
+        author = await Author.joining(node, "ada")
+        sending = asyncio.create_task(author.submit(top="import time; time.sleep(0.5)"))
+        await eventually(lambda: node.pool.on_trial)
+        if drains:
+            await node.cluster.drain()
+        node.referee.dismiss(Unavailable("the node is shutting down"))
+        if drains:
+            assert (await sending).is_new
+        else:
+            assert "no fault of the bot" in await refused(sending, "UNAVAILABLE")

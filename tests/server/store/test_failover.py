@@ -1,6 +1,7 @@
 """These tests check what a node does when Redis's primary changes, or comes back without its newest writes."""
 
 import signal
+from contextlib import suppress
 
 import pytest
 
@@ -61,6 +62,39 @@ async def test_nothing_is_rated_on_a_replaced_primary_that_lives_on(pair, tmp_pa
             async with open_store(f"redis://127.0.0.1:{new.port}", prefix) as store:
                 kept = {result.game_id for result in await logged(store, ladder)}
     assert {rated.game_id for rated in bot.all("rated")} <= kept
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lag", ["catching up", "cut off"])
+async def test_a_result_waits_for_a_replica_that_is_behind_and_could_be_promoted(pair, tmp_path, monkeypatch, lag):
+    primary, replica = pair
+    settings = f"sentinel monitor arena 127.0.0.1 {primary.port} 1", "sentinel down-after-milliseconds arena 3000"
+    with RedisServer(tmp_path / "sentinel", *settings, sentinel=True) as watch:
+        until(lambda: any(each["master-link-status"] == "ok" for each in watch.client.sentinel_slaves("arena")))
+        async with open_store(f"redis+sentinel://127.0.0.1:{watch.port}/arena") as store:
+            seeder = Seeder(store, await quick_ladder(store))
+            table = await seeder.table()
+            monkeypatch.setattr(database, "_REPLICA_MILLISECONDS", 300)
+            primary.kill()
+            if lag == "cut off":
+                replica.client.config_set("masterauth", "wrong", "masteruser", "nobody")
+            primary.start("--repl-diskless-sync-delay", 600)
+            until(lambda: primary.client.info()["connected_slaves"] or lag == "cut off")
+            await eventually(lambda: _is_counted(store))
+            with pytest.raises(Unavailable, match="no replica"):
+                await seeder.finish(table)
+
+            replica.kill()
+            until(lambda: watch.client.sentinel_slaves("arena")[0]["is_sdown"])
+            until(lambda: not primary.client.info()["connected_slaves"])
+            await store.nodes.count_replicas()
+            await seeder.finish(table)
+
+
+async def _is_counted(store):
+    with suppress(Unavailable):
+        await store.nodes.count_replicas()
+        return True
 
 
 async def test_a_node_frees_the_seats_of_ended_games_that_come_back(store, start_node, bots, monkeypatch):
