@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 _OPEN_FILES = Path("/proc/self/fd")
+_O_TMPFILE = 0o20000000  # Not every Python has its name.
 
 
 @contextmanager
@@ -41,9 +42,9 @@ def write_whole(path: Path, content: bytes, *, is_private: bool = False) -> None
 
 def _open_nameless(folder: Path, mode: int) -> int | None:
     """This function opens a file of which even signal 9 or a power cut leaves nothing, where the disk has such."""
-    if sys.platform == "linux" and hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir():
+    if sys.platform == "linux" and _OPEN_FILES.is_dir():
         with suppress(OSError):
-            return os.open(folder, os.O_WRONLY | os.O_TMPFILE, mode)
+            return os.open(folder, os.O_WRONLY | os.O_DIRECTORY | _O_TMPFILE, mode)
     return None
 
 

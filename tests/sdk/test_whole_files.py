@@ -11,15 +11,16 @@ from tests.support.commands import hearts, refusal
 from tests.support.small_disk import SmallDisk
 
 WRITER = """
-import os, pathlib
-from hearts_arena.whole_files import whole_file
+import pathlib, time
+from hearts_arena import whole_files
 {before}
-with whole_file(pathlib.Path("out/file")) as file:
+with whole_files.whole_file(pathlib.Path("out/file")) as file:
     file.write(b"new" * 100_000)
     print(flush=True)
-    input()
+    while True:
+        time.sleep(0.01)
 """
-WITH_NAMES_ONLY = "vars(os).pop('O_TMPFILE', None)"
+WITH_NAMES_ONLY = "whole_files._O_TMPFILE = 0"  # The open then fails, as it does on a network's disk.
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,7 @@ def test_a_writer_that_is_stopped_leaves_the_old_file_and_nothing_else(before, e
     Path("out").mkdir()
     Path("out/file").write_text("old")
     command = [sys.executable, "-c", WRITER.format(before=before)]
-    with subprocess.Popen(command, stdin=-1, stdout=-1, stderr=-1) as writer:
+    with subprocess.Popen(command, stdout=-1, stderr=-1) as writer:
         writer.stdout.readline()
         writer.send_signal(ending)
         assert writer.wait() == -ending
@@ -47,7 +48,7 @@ def test_a_writer_that_is_stopped_leaves_the_old_file_and_nothing_else(before, e
 @pytest.mark.parametrize("has_nameless_files", [True, False])
 def test_a_whole_file_has_the_usual_rights_unless_it_is_private(monkeypatch, has_nameless_files):
     if not has_nameless_files:
-        monkeypatch.delattr("os.O_TMPFILE", raising=False)
+        monkeypatch.setattr("hearts_arena.whole_files._O_TMPFILE", 0)
     Path("usual").touch()
     for name, is_private in (("shared", False), ("secret", True)):
         with whole_file(Path(name), is_private=is_private) as file:

@@ -88,8 +88,16 @@ async def test_a_bots_token_opens_its_one_stream_and_nothing_else(store, start_n
         await refused(Author(node.grpc, token).versions(), "UNAUTHENTICATED")
         assert (await (await bots.connect(node.grpc, token=token)).ended())[0] is grpc.StatusCode.UNAUTHENTICATED
         door = f"unix:{next((tmp_path / 'data').rglob('referee.sock')).relative_to(tmp_path)}"
-        for tried, code in ((token, "PERMISSION_DENIED"), (eve.token, "UNAUTHENTICATED")):
-            assert (await (await bots.connect(door, token=tried)).ended())[0].name == code
+
+        async def is_refused_a_second_stream():
+            """A token ends with its run, which may be over by now, so this takes that of the newest."""
+            newest = (await eve.logged("token")).text.split()[1]
+            code, _ = await (await bots.connect(door, token=newest)).ended()
+            assert code.name in ("PERMISSION_DENIED", "UNAUTHENTICATED")
+            return code.name == "PERMISSION_DENIED"
+
+        await eventually(is_refused_a_second_stream)
+        assert (await (await bots.connect(door, token=eve.token)).ended())[0].name == "UNAUTHENTICATED"
         await refused(Author(door, eve.token).versions(), "UNIMPLEMENTED")
 
 
