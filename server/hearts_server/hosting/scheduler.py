@@ -238,6 +238,9 @@ class UploadScheduler:
                 has_played = run.session is not None and run.session.games_started > 0
                 if has_failed or (run.is_wanted and not has_played and not run.is_interrupted):
                     pause = _RETRY_SECONDS
+                    await ladder.scoreboard.read()
+                    if version not in self._candidates(ladder):  # It was taken off as it started, and may come back.
+                        pause = 0.0
         finally:
             with suppress(Unavailable):
                 async with self._leasing:
