@@ -14,9 +14,10 @@ from random import Random
 import redis
 
 from hearts_arena import Rules
+from hearts_server.rating.tally import Tally
 from hearts_server.store.store import open_store
 from tests.support.commands import Processes
-from tests.support.ladders import quick_ladder
+from tests.support.ladders import logged, quick_ladder
 from tests.support.redis_servers import RedisServer
 from tests.support.seeding import Seeder
 
@@ -43,6 +44,11 @@ async def fill(url, games):
         for _ in range(REAL_GAMES):
             await seeder.play(rng.sample(bots[-PEOPLE:], 4))
         lists = json.dumps({bot.seat.version_id: at.games_of(bot.id) for bot in bots[-PEOPLE:]})
+        tally = Tally()  # With no checkpoint, the node would first read the whole log.
+        for result in await logged(store, ladder):
+            tally.add(result)
+        tally.games = games
+        await store.ratings.save_checkpoint(ladder.id, tally.dump(), "")
         for _ in range(games // REAL_GAMES - 1):
             await store._db.redis.eval(REPEAT, 2, at.results, keys.games, keys.record(""), ladder.id, lists, REAL_GAMES)
 
