@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hearts_server.core.errors import OverLimit
 from hearts_server.core.wording import size_in_words
+from hearts_server.store.nodes import RedisStatus
 from hearts_server.store.store import Store
 from hearts_server.system.resources import memory_bytes
 
@@ -38,12 +39,12 @@ class UploadStorage:
         self._limit = limit
         self._adding = asyncio.Lock()
 
-    async def use(self) -> StorageUse:
-        memory = (await self._store.nodes.redis_status()).most_bytes or memory_bytes()
+    async def use(self, redis: RedisStatus) -> StorageUse:
+        memory = redis.most_bytes or memory_bytes()
         return StorageUse(await self._store.uploads.total_bytes(), self._limit or int(memory * _SHARE_OF_MEMORY))
 
     async def require_room(self, size: int) -> None:
-        used, limit = await self.use()
+        used, limit = await self.use(await self._store.nodes.redis_status())
         if used + size > limit:
             raise OverLimit(
                 f"the server has no room for an upload of {size_in_words(size)}, since all uploads together may take "

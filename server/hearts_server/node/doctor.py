@@ -78,7 +78,8 @@ def _ask_redis(options: NodeOptions, private_url: str | None) -> tuple[RedisStat
 
     async def ask(url: str) -> tuple[RedisStatus, StorageUse]:
         async with inspect_store(url, options.prefix) as store:
-            return await store.nodes.redis_status(), await UploadStorage(store, options.hosting.storage_bytes).use()
+            redis = await store.nodes.redis_status()
+            return redis, await UploadStorage(store, options.hosting.storage_bytes).use(redis)
 
     with ExitStack() as stack:
         if not (url := options.redis or private_url):

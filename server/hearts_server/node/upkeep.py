@@ -69,7 +69,8 @@ class Upkeep:
 
     async def check(self) -> None:
         with suppress(Unavailable):
-            redis, storage = await self._store.nodes.redis_status(), await self._storage.use()
+            redis = await self._store.nodes.redis_status()
+            storage = await self._storage.use(redis)
             self._of_server = [*redis.warnings, storage.warning]
             self._redis_bytes = redis.used_bytes if self._has_redis else 0
         own = [self._tls.trouble, self._tls.certificate.warning(datetime.now(UTC))] if self._tls else []

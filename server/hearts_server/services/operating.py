@@ -89,7 +89,8 @@ class Operating:
         except StoreUnavailable as error:  # A Redis that is full still answers the rest.
             warnings.append(capitalised(str(error)).removesuffix("."))
         nodes = sorted(self._cluster.reports, key=lambda node: (node.address, node.id))
-        redis, storage = await self._store.nodes.redis_status(), await self._storage.use()
+        redis = await self._store.nodes.redis_status()
+        storage = await self._storage.use(redis)
         warnings += [*(each for node in nodes for each in node.warnings), *redis.warnings, storage.warning]
         return ServerStatus(nodes, redis, storage, list(dict.fromkeys(filter(None, [*warnings, *troubles(nodes)]))))
 

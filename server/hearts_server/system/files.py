@@ -1,6 +1,5 @@
 """This module writes the files that a user or a node asks for, and never over one that a user has."""
 
-import errno
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from typing import BinaryIO
 
 from hearts_arena.errors import UserError
 from hearts_arena.whole_files import whole_file, write_whole
+from hearts_server.system.resources import NO_ROOM
 
 # In a server's data folder, where the organiser's commands look for them.
 ADMIN_TOKEN_FILE = "admin-token"
@@ -39,7 +39,7 @@ def using_folder(data: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        cause = "its disk is full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else error.strerror
+        cause = "its disk is full" if error.errno in NO_ROOM else error.strerror
         where = f" ({error.filename})" if error.filename and error.filename != str(data) else ""
         raise UserError(f"cannot use {data} as the data folder: {cause}{where}") from None
 

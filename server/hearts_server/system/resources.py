@@ -8,6 +8,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 _ROOM_FOR_A_WRITE = 2 << 20  # This is several times the largest piece of an upload.
 _MOST_FILES_ON_MACOS = 10_240  # It reports no hard limit, and may refuse any above this.
 
@@ -18,7 +19,7 @@ def is_disk_full(folder: Path) -> bool:
         with tempfile.TemporaryFile(dir=folder) as file:
             file.write(bytes(_ROOM_FOR_A_WRITE))
     except OSError as error:
-        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+        return error.errno in NO_ROOM
     return False
 
 

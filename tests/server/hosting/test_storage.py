@@ -44,4 +44,4 @@ async def test_the_server_warns_and_then_refuses_and_loses_nothing(store, start_
 async def test_the_usual_limit_follows_the_memory_of_redis(tmp_path):
     with RedisServer(tmp_path / "redis", "maxmemory 400mb") as server:
         async with open_store(f"redis://127.0.0.1:{server.port}") as store:
-            assert await UploadStorage(store, None).use() == (0, 100 << 20)
+            assert await UploadStorage(store, None).use(await store.nodes.redis_status()) == (0, 100 << 20)
