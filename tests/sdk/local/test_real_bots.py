@@ -68,6 +68,17 @@ def test_two_bots_with_modules_and_data_of_the_same_names_each_get_their_own(com
     assert "got a a a a" in said and "got b b b b" in said
 
 
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+def test_a_bots_line_stays_whole_though_another_bot_prints_in_the_middle_of_it(stream):
+    start = f"print('first', end=' ', file=sys.{stream})\nreturn view.hand[-3:]"
+    write_bot(
+        "a.py", top="import sys", pass_cards=start, play=f"print('half', file=sys.{stream}); return view.legal[0]"
+    )
+    write_bot("b.py", top="import sys", play=f"print('other', file=sys.{stream}); return view.legal[0]")
+    done = hearts("play", "a.py", "b.py", "--target", 1, "--seed", 1, "--games", 8, env={"PYTHONUNBUFFERED": "1"})
+    assert {line.split()[-1] for line in getattr(done, stream).splitlines() if "first" in line} == {"half"}
+
+
 def test_a_bot_with_no_batch_method_has_one_game_at_a_time_wherever_its_table_runs():
     members = """
         running = 0

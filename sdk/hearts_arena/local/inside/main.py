@@ -27,9 +27,10 @@ _THREADS_SECONDS = 0.5
 
 
 def main(reads: int, writes: int, crash_file: int, journal_file: int) -> None:
+    # Several bots share these streams, so each writes whole lines, even under PYTHONUNBUFFERED.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace", line_buffering=True)
+            stream.reconfigure(errors="backslashreplace", line_buffering=True, write_through=False)
     faulthandler.enable(crash_file)
     # The supervisor's interrupt may come at any moment of the exit, and is no fault of the bot's.
     sys.excepthook = lambda kind, *more: None if kind is KeyboardInterrupt else sys.__excepthook__(kind, *more)

@@ -80,10 +80,10 @@ class Table:
 
 
 def prepare_streams() -> None:
-    """This function has each line shown at once, with any character that the terminal's encoding lacks spelled out."""
+    """This function has each line shown whole and at once, and spells out any character that the encoding lacks."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace", line_buffering=True)
+            stream.reconfigure(errors="backslashreplace", line_buffering=True, write_through=False)
 
 
 def show_remarks_as_notes() -> None:
