@@ -7,6 +7,7 @@ played from every seat, and the 95% intervals treat a deal, not a round, as one 
 import argparse
 import math
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from random import Random
 from statistics import fmean, stdev
@@ -75,12 +76,21 @@ class Ismcts:
         hands = table.hands[seat:] + table.hands[:seat]
         state, cards = self._state(table.offset, hands, []), []
         for _ in range(3):
-            cards.append(self.passer.step(state))
+            cards.append(self._step(self.passer, state))
             state.apply_action(cards[-1])
         return [Card.from_id(card) for card in cards]
 
     def play(self, table, seat):
-        return Card.from_id(self.player.step(self._state(table.offset, table.hands, table.moves)))
+        return Card.from_id(self._step(self.player, self._state(table.offset, table.hands, table.moves)))
+
+    def _step(self, bot, state):
+        """This method asks again if the machine paused the bot so long that it had no time to try a move."""
+        import pyspiel
+
+        for _ in range(5):
+            with suppress(pyspiel.SpielError):
+                return bot.step(state)
+        return bot.step(state)
 
     def _state(self, offset, hands, moves):
         state = self.game.new_initial_state()
