@@ -26,9 +26,9 @@ _NODE_LOST = "the node that ran it stopped, or lost its connection to Redis"
 _SORTED_PER_CALL = 250
 _SEATS = tuple[SeatResult, ...]
 _INDEX_ENTRY = struct.Struct(">I")  # As settle.lua packs it.
-_log = logging.getLogger(__name__)
 _DROPS_PER_CALL = 1000
 _REWRITTEN_PER_CALL = 50
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)

@@ -38,12 +38,18 @@ def scaled(name, on, seconds):
     return {f"{name} cpu": cpu, f"{name} page": on.page_ms()}
 
 
+def fill_tables(on, tables):
+    """This function seats 20 bots with each other. House bots would give each seat of a newcomer a table of its own."""
+    on.configure("--house", "none").swarm(20, tables * 4 // 20)
+    until(lambda: on.counts()[0] > 40 * tables, patience=300)
+    assert 0.9 < on.metric("hearts_tables") / tables < 1.1, "the bots sit at another number of tables"
+
+
 def many_tables(seconds):
     figures = {}
     for tables in (256, 2560):
         with setup() as on:
-            on.serve().swarm(20, tables * 4 // 20)
-            until(lambda: on.counts()[0] > 40 * tables, patience=300)  # noqa: B023
+            fill_tables(on.serve(), tables)
             figures |= scaled(f"{tables} tables", on, seconds)
     return figures
 
@@ -71,7 +77,7 @@ def memory(seconds):
     """This function measures the node's growth. A ladder seats every bot, so an idle one's share of a table counts."""
     with setup() as on:
         before = resident_kib(on.serve().server.pid)
-        on.swarm(20, 512)
+        fill_tables(on, 2560)
         until(lambda: on.counts()[0] > 2560 * 400, patience=300)  # Most of the way through their games.
         table = (resident_kib(on.server.pid) - before) / 2560
     with setup() as on:
