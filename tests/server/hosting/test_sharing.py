@@ -162,3 +162,25 @@ async def test_a_newcomer_starts_although_slow_bots_wait_for_every_place(store, 
         live.queue.games_to_start = 1000
         await eventually(lambda: games_of(live, version) > scheduler.SHORT_RUN_GAMES + 50)
         assert len(live.queue.sessions) <= 7
+
+
+@needs_sandbox
+@pytest.mark.slow
+async def test_an_upload_that_is_taken_off_before_its_first_game_can_come_back_at_once(store, start_node, monkeypatch):
+    monkeypatch.setattr(scheduler, "_PLAN_SECONDS", 3600)  # The run ends before the scheduler hears why.
+    monkeypatch.setattr(scheduler, "_RETRY_SECONDS", 3600)
+    await quick_ladder(store, house=())
+    async with start_node() as node:
+        live, ada = await node.ladders.get(""), await Author.joining(node, "ada")
+
+        def is_started():
+            if not live.queue.connected_versions:
+                node.scheduler.look_at(live)
+            return live.queue.connected_versions
+
+        await ada.enter()
+        await eventually(is_started)
+        await ada.retire()
+        await eventually(lambda: not live.queue.connected_versions and not node.scheduler._held)
+        await ada.activate(1)
+        await eventually(is_started)

@@ -1,10 +1,15 @@
 """These tests cover the cases of `hearts check`, which fail each kind of unsound bot at its own case."""
 
+import sys
 from pathlib import Path
 
 import pytest
 
+from hearts_arena.processes.tree import ProcessTree
+from hearts_arena.table.table import Terms
+from hearts_server.practice.conformance import CheckReferee
 from tests.support.commands import hearts_json, write_bot
+from tests.support.waiting import PATIENCE
 
 # A client with no SDK that never dials again, and chokes on events that it does not know.
 NAIVE = """
@@ -57,3 +62,21 @@ def test_a_bot_that_cannot_start_is_tried_once():
     Path("bot.py").write_text("import no_such_module")
     report = hearts_json("check", "bot.py", status=1)
     assert "no_such_module" in cases(report, "failed")["a whole game"]["output"] and len(cases(report, "skipped")) == 12
+
+
+async def test_a_bot_that_leaves_just_after_it_was_looked_at_has_not_failed():
+    referee, looks = CheckReferee(Terms(), "token"), []
+    waits = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.01)"
+    referee.process = ProcessTree([sys.executable, "-c", waits])
+
+    def has_left():
+        looks.append(referee.process.status() is not None)
+        Path("go").touch()
+        referee.process.status(PATIENCE)
+        return looks[-1]
+
+    try:
+        await referee.until(has_left, PATIENCE, "it did not exit")
+    finally:
+        referee.process.kill()
+    assert looks == [False, True]
