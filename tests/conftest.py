@@ -19,6 +19,8 @@ from tests.support.javascript import javascript_bot  # noqa: F401
 from tests.support.redis_servers import add_least_user
 from tests.support.streams import Bots
 
+SLOW_TEST_SECONDS = 600  # This only ends a test that hangs, so it allows for a busy machine.
+
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="Run the tests that are marked slow too.")
@@ -32,10 +34,12 @@ def pytest_xdist_auto_num_workers(config):
 
 def pytest_collection_modifyitems(config, items):
     """A slow test runs only with --all, when the command line names it, or as part of the main job."""
-    if sys.platform != "linux" or not shutil.which("bwrap"):
-        for item in items:
-            if item.get_closest_marker("sandbox"):
-                item.add_marker(pytest.mark.skip(reason="no bubblewrap"))
+    has_sandbox = sys.platform == "linux" and shutil.which("bwrap")
+    for item in items:
+        if item.get_closest_marker("sandbox") and not has_sandbox:
+            item.add_marker(pytest.mark.skip(reason="no bubblewrap"))
+        if item.get_closest_marker("slow") and not item.get_closest_marker("timeout"):
+            item.add_marker(pytest.mark.timeout(SLOW_TEST_SECONDS))
     if not (config.getoption("--all") or any("::" in argument for argument in config.args)):
         left_out = {item for item in items if item.get_closest_marker("slow")}
         if config.getoption("--main-job"):

@@ -95,7 +95,6 @@ async def post_bot(proxy, token, file, *options, ladder="main"):
 
 
 @needs_sandbox
-@pytest.mark.timeout(300)
 async def test_an_idle_bot_and_silent_trials_outlast_the_default_time_outs(proxy, behind_proxy, store, processes):
     await quick_ladder(store, house=())
     await quick_ladder(store, "uploads")

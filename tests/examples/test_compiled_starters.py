@@ -80,7 +80,6 @@ def test_go_builds_for_another_architecture():
 
 
 @pytest.mark.slow
-@pytest.mark.timeout(600)
 def test_the_go_client_of_the_grpc_protocol_passes_the_check(tmp_path):
     """Debian's packages of gRPC for Go stand in for `go mod tidy`, so the test needs no proxy for modules."""
     need("go", "protoc", "protoc-gen-go", "protoc-gen-go-grpc", DEBIAN_GO_LIBRARIES / "src/google.golang.org/grpc")

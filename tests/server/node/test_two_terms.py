@@ -86,7 +86,6 @@ def statuses(**options):
 
 
 @needs_sandbox
-@pytest.mark.timeout(500)
 @pytest.mark.slow
 @pytest.mark.main_job
 def test_two_terms_on_one_server(processes):

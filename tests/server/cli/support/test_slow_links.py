@@ -12,7 +12,6 @@ KBIT_256 = 32_000
 
 @pytest.mark.slow
 @pytest.mark.sandbox
-@pytest.mark.timeout(400)
 def test_an_upload_and_a_download_get_through_and_a_bot_on_the_same_link_plays_on(processes):
     node = processes.serve()
     hearts("admin", "ladder", "--target", 25, "--data", "data")
