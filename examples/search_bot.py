@@ -4,7 +4,7 @@ from itertools import combinations
 
 from hearts_arena import Bot, Card, View, fast
 
-SAMPLES = 1000 if fast.compiled else 100  # Without the `fast` extra, a rollout takes about 50 times as long.
+SAMPLES = 1000 if fast.compiled else 100  # Without the `fast` extra, a rollout takes 100 times as long or more.
 
 
 class SearchBot(Bot):

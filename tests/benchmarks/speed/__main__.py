@@ -72,6 +72,7 @@ GROUPS = {
             ("Random rollouts/s vs OpenSpiel from Python", "random", "openspiel_python", AT_LEAST, 50),
             ("  vs its C++ evaluator, which does not deal", "random", "openspiel_cpp", AT_LEAST, 5),
             ("Rollouts/s by the rules of thumb vs 0.1.0", "rules", "play_out", AT_LEAST, 20),
+            ("  vs the same with no extra", "rules", "rules_interpreted", AT_LEAST, 1),
             ("house:search, no extra: decisions/s vs 0.1.0", "search_interpreted", "search_released", AT_LEAST, 0.67),
             ("  with the extra", "search_compiled", "search_released", AT_LEAST, 1),
         ],

@@ -39,6 +39,17 @@ for number in (2, 3):
         round_.play(bot.play(round_.view(round_.turn)))
 print(108 / (time.process_time() - started))
 """
+_ROLLOUTS = """
+import time
+from random import Random
+from hearts_arena import Round, fast
+rng = Random(0)
+views = [round_.view(round_.turn) for round_ in (Round.deal(rng, number=3) for _ in range(20))]
+started = time.process_time()
+for view in views:
+    fast.rollouts(view, rng, 200, "rules")
+print(200 * len(views) / (time.process_time() - started))
+"""
 NO_EXTRA = "import sys; sys.modules['numba'] = None\n"
 
 
@@ -102,7 +113,12 @@ def random_rollouts(seconds):
 def rollouts_by_rules(seconds):
     """The release is not charged for its deals, and today's engine is."""
     release, work = install("0.1.0"), ours("rules")
-    return in_turns(seconds, rules=lambda: rate(work, 200_000), play_out=lambda: printed_by(release, _PLAY_OUT))
+    return in_turns(
+        seconds,
+        rules=lambda: rate(work, 200_000),
+        play_out=lambda: printed_by(release, _PLAY_OUT),
+        rules_interpreted=lambda: printed_by(TODAY, NO_EXTRA + _ROLLOUTS),
+    )
 
 
 def search(seconds):

@@ -42,7 +42,8 @@ def analyse(
     found = _source_of(bot)
     version, chosen = _games_of(bot, found, recorded.recorded_games(source, None, endpoint), games)
     if not has_compiler():
-        output.note(f"Note: this is about 50 times as fast with the `fast` extra: {install_command('fast')}")
+        output.note("Note: this will take minutes for each game. With the `fast` extra, a game takes about a second.")
+        output.note(f"To get it, press Ctrl-C and run: {install_command('fast')}")
     kinds, total = {kind: Totals() for kind in Kind}, Totals()
     judged = losses_in_each(chosen, samples, min(jobs or usable_cores(), len(chosen)))
     try:

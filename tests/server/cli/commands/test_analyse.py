@@ -13,6 +13,7 @@ from hearts_server.workbench.decisions import Decision, Judge, decisions_of
 from hearts_server.workbench.losses import kind_of
 from tests.support.commands import hearts, hearts_json, refusal, write_bot
 from tests.support.games import before_a_moon, position
+from tests.support.real_bots import write_files
 from tests.support.tables import new_table, played_out
 
 HANDS = [
@@ -73,6 +74,7 @@ def test_a_bot_that_did_not_play_is_refused():
     assert "whose bots are house:low, house:steady" in refusal("analyse", "house:random", "games")
 
 
+@pytest.mark.slow
 def test_other_parameters_are_another_bot():
     hearts("play", "house:search?samples=1", "--record", "games", "--target", 1)
     assert "whose bots are house:search?samples=1" in refusal("analyse", "house:search?samples=2", "games")
@@ -101,3 +103,11 @@ def test_the_judge_takes_all_its_samples_whatever_clock_the_game_had():
     record = played_out(new_table(Rules(target=1), seed=1)).record()
     timed, free = (decisions_of(replace(record, allowance=each, bank=0), 0)[0] for each in (1e-6, None))
     assert Judge("search", 8).costs(timed) == Judge("search", 8).costs(free)
+
+
+def test_without_the_compiler_it_says_at_once_how_long_it_will_take(processes):
+    hearts("play", "house:low", "--games", 1, "--record", "games.jsonl")
+    write_files("lacking", {"numba.py": "raise ImportError"})
+    command = processes.start("analyse", "house:low", "games.jsonl", env={"PYTHONPATH": "lacking"})
+    command.expect(lambda: "hearts-arena[fast]" in command.stderr)
+    assert "minutes for each game" in command.stderr and not command.stdout
