@@ -135,6 +135,7 @@ def test_a_script_needs_no_main_guard_and_gives_the_same_rows_in_every_run():
         pytest.param("(result := lab.tournament([Slow, Highest], 10**6)).games", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_games_so_far(processes, call):
     Path("study.py").write_text(f"{SCRIPT}\nprint({call} > 0, result.interrupted, len(result.rows()) > 0)")
     processes.hearts = [sys.executable]

@@ -45,6 +45,7 @@ def test_play_gives_the_commands_games_and_rows_for_pandas(indexed):
     ]
 
 
+@pytest.mark.slow
 def test_compare_has_the_commands_figures_and_finds_the_deals_that_differ():
     result = lab.compare("house:random", "house:steady", seed=2, rules=SHORT, record="games.jsonl")
     said = hearts_json("compare", "house:random", "house:steady", "--seed", 2, "--target", 20, "--jobs", 1)
@@ -59,6 +60,7 @@ def test_compare_has_the_commands_figures_and_finds_the_deals_that_differ():
         assert new.secret == old.secret and new.rounds[each.round - 1].points[each.seat] == each.new_points
 
 
+@pytest.mark.slow
 def test_a_tournament_is_the_same_with_any_jobs_and_is_rated_as_a_ladder_is(indexed):
     bots = [*lab.sweep(indexed, index=[0, -1]), EXAMPLES / "ducker.py", "house:steady", "house:random"]
     result = lab.tournament(bots, 38, 3, SHORT, jobs=1, record="games.jsonl")

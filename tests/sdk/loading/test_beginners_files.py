@@ -53,6 +53,7 @@ def test_relative_imports_give_the_same_modules_as_plain_ones():
     assert said("mine") == {"True 1"}
 
 
+@pytest.mark.slow
 def test_an_edit_within_the_same_second_is_seen(monkeypatch):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     write_bot("mine/bot.py", top="import helper", play=saying("helper.WHO"))
@@ -62,12 +63,14 @@ def test_an_edit_within_the_same_second_is_seen(monkeypatch):
         assert said("mine") == {who}
 
 
+@pytest.mark.slow
 def test_a_script_inside_its_folder_brings_a_note():
     write_bot("bot.py")
     assert "hearts play ." in hearts("play", "bot.py", "--target", 1).stderr
     assert not hearts("play", ".", "--target", 1).stderr
 
 
+@pytest.mark.slow
 def test_files_named_like_standard_modules_just_play():
     choose = "return str(random.choice(view.legal)).lower()"
     write_bot("random.py", top="import random", play=choose)
@@ -128,6 +131,7 @@ def test_a_mistake_points_into_the_authors_file(tmp_path, text, told):
     assert "importlib" not in message and "loading/" not in message
 
 
+@pytest.mark.slow
 def test_what_is_no_bot_is_refused_with_the_cause():
     Path("notes.txt").touch()
     Path("empty").mkdir()

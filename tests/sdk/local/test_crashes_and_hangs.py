@@ -33,6 +33,7 @@ def once(deed):
         pytest.param("os.kill(os.getpid(), signal.SIGKILL)", "takes all the memory", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_a_crash_forfeits_one_game_from_that_moment(where, deed, told):
     done = hearts("play", once(deed), *WHERE[where], "--games", 3, "--seed", 1, "--record", "crashed", "--json")
     assert told in done.stderr and own_faults(json.loads(done.stdout), "shaky") == (0, 1)
@@ -54,6 +55,7 @@ def test_a_crash_forfeits_one_game_from_that_moment(where, deed, told):
         *(pytest.param(where, "sum(range(10**12))", "sum(range", marks=pytest.mark.slow) for where in WHERE),
     ],
 )
+@pytest.mark.slow
 def test_a_hang_that_cannot_be_interrupted_is_one_time_out(where, deed, shown):
     done = hearts("play", once(deed), *WHERE[where], *QUICK_CLOCK, "--games", 2, "--record", "games", "--json")
     assert 'shaky.py", line' in done.stderr and shown in done.stderr and "hearts_arena" not in done.stderr

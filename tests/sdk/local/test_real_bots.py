@@ -79,6 +79,7 @@ def test_a_bots_line_stays_whole_though_another_bot_prints_in_the_middle_of_it(s
     assert {line.split()[-1] for line in getattr(done, stream).splitlines() if "first" in line} == {"half"}
 
 
+@pytest.mark.slow
 def test_a_bot_with_no_batch_method_has_one_game_at_a_time_wherever_its_table_runs():
     members = """
         running = 0
@@ -133,6 +134,7 @@ def test_an_interrupt_that_comes_just_as_a_bot_exits_prints_no_traceback():
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+@pytest.mark.slow
 def test_nothing_outlives_a_command(processes, number):
     top = "import subprocess, time\nsubprocess.Popen(['sleep', '77'], start_new_session=True)\nprint('python is up')"
     stubborn = "while True:\n    try: time.sleep(1)\n    except BaseException: pass"

@@ -62,6 +62,7 @@ async def play_on(bot):
     await bot.answer(bot.all("prompt")[-1])
 
 
+@pytest.mark.slow
 async def test_a_move_is_put_off_while_an_opponent_is_away(store, start_node, bots):
     async with one_table(store, start_node, bots) as (node, ada, (bob, _)):
         await a_better_node_appears(store, node)

@@ -21,6 +21,7 @@ def quick_to_learn(monkeypatch):
     monkeypatch.setattr(runner, "_LEARNING_SECONDS", 0)
 
 
+@pytest.mark.slow
 async def test_an_absent_bot_holds_nobody_up_and_is_reported(store, start_node, bots):
     seeder = Seeder(store, await quick_ladder(store))
     weak, strong, gone = (

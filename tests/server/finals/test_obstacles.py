@@ -101,6 +101,7 @@ async def test_uploads_from_before_the_deadline_enter_in_order_and_are_waited_fo
 
 
 @needs_sandbox
+@pytest.mark.slow
 async def test_faults_in_finals_reach_the_log(store, start_node):
     await quick_ladder(store, house=(), full_speed_games=1)
     async with start_node() as node:

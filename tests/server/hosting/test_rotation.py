@@ -33,6 +33,7 @@ def test_slow_versions_get_more_than_their_places_only_after_the_quick():
     assert next_up(candidates, (), 0, 2, Random(1)).index("quick") == 2
 
 
+@pytest.mark.slow
 def test_in_time_every_entry_has_its_share_and_is_run_beside_every_other():
     rng, last_played, running, stints, pairs = Random(1), dict.fromkeys(map(str, range(60)), 0), [], Counter(), set()
     for now in range(1, 6000):

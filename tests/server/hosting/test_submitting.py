@@ -53,6 +53,7 @@ async def test_a_slow_bot_is_not_kept_waiting_for_a_whole_trial_game(store, star
         await ada.enter(top="import time", play="time.sleep(0.1); assert len(view.tricks) < 12; return view.legal[0]")
 
 
+@pytest.mark.slow
 async def test_a_bot_that_never_connects_is_refused_at_the_limit(start_node):
     async with start_node(hosting=HostingOptions(start_seconds=0.5)) as node:
         response = await (await Author.joining(node, "ada")).submit(top="import time; time.sleep(100)")
@@ -187,6 +188,7 @@ async def test_with_no_sandbox_a_node_refuses_uploads_and_serves_remote_bots(
 
 @pytest.mark.sandbox
 @pytest.mark.parametrize("drains", [True, False])
+@pytest.mark.slow
 async def test_a_node_that_stops_never_blames_the_upload_on_trial(store, start_node, drains):
     await quick_ladder(store)
     async with start_node() as node:

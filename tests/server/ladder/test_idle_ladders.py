@@ -1,6 +1,8 @@
 import asyncio
 from dataclasses import replace
 
+import pytest
+
 from hearts_server.core.model import Ladder, new_id
 from hearts_server.ladder import ladders
 from hearts_server.services import Caller
@@ -8,6 +10,7 @@ from tests.support.ladders import quick_ladder
 from tests.support.waiting import eventually
 
 
+@pytest.mark.slow
 async def test_idle_ladders_cost_redis_no_calls_of_their_own(store, start_node, monkeypatch):
     async with start_node() as node:
         for number in range(50):

@@ -1,5 +1,7 @@
 """These tests cover what the staff learn of each person's progress, and of work that came after the finals."""
 
+import pytest
+
 from hearts_arena.v1 import course_pb2 as pb
 from hearts_server.system.starters import Language, starter_files
 from tests.support.courses import course, progress
@@ -16,6 +18,7 @@ def status_of(row):
 
 
 @needs_sandbox
+@pytest.mark.slow
 async def test_each_person_is_where_they_are(start_node):
     async with start_node() as node:
         tokens = await course(node, people=[(name, str(500 + n)) for n, name in enumerate(NAMES)])

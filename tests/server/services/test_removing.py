@@ -23,6 +23,7 @@ async def keys_with(store, pattern):
 
 
 @needs_sandbox
+@pytest.mark.slow
 async def test_dropping_frees_a_persons_uploads_and_leaves_a_teams(store, start_node):
     async with start_node() as node:
         tokens = await course(node, teams=["Owls", "Owls", ""])

@@ -125,6 +125,7 @@ async def test_a_version_lists_only_its_own_games(store, start_node, monkeypatch
         assert "2 played by version 2" in words_of(page) and page.body.count(b'href="/games/') == 2
 
 
+@pytest.mark.slow
 async def test_only_the_current_finals_have_medals_and_only_for_clear_places_of_entries(store, start_node):
     parent = await quick_ladder(store)
     seeder = Seeder(store, parent)

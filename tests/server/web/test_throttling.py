@@ -23,6 +23,7 @@ async def status_of(node, source, path, header=""):
         writer.close()
 
 
+@pytest.mark.slow
 async def test_a_script_waits_and_is_refused_while_others_are_served(start_node, monkeypatch):
     monkeypatch.setattr(throttling, "PAGES_PER_SECOND", 5)
     monkeypatch.setattr(throttling, "_BURST_SECONDS", 0)

@@ -22,6 +22,7 @@ def pytest_on(path):
     return subprocess.run(command, capture_output=True, text=True, check=False).stdout.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_the_bot_meets_the_very_same_view_in_the_very_same_state():
     bot = write_bot("forgetful.py", **FORGETFUL)
     seen = [line for line in hearts("play", bot, "--seed", 3, "--record", "games").stdout.splitlines() if "saw" in line]
@@ -87,6 +88,7 @@ def test_a_position_that_does_not_exist_is_explained():
         assert cause in refusal("debug", *arguments)
 
 
+@pytest.mark.slow
 def test_the_costliest_decisions_of_a_round_are_listed_and_one_is_saved_as_a_test():
     hearts("play", write_bot("bot.py", "return min(view.legal)"), "--seed", 1, "--target", 1, "--record", "games")
     debug = ("debug", "bot.py", "games", "--samples", 8)

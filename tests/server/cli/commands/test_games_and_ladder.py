@@ -47,6 +47,7 @@ async def test_games_are_listed_and_their_records_downloaded(store, seeder, serv
     )
 
 
+@pytest.mark.slow
 async def test_csv_keeps_names_as_text_in_any_encoding(seeder, serve):
     await seeder.finish([await seeder.enter(FORMULA, "@ada"), *await seeder.table("bcd")], 3)
     serve()

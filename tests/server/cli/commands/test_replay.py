@@ -21,6 +21,7 @@ def test_replay_opens_a_file_in_the_web_viewer(processes):
     viewer.ends()
 
 
+@pytest.mark.slow
 def test_replay_tells_what_play_showed_and_steps_on_a_terminal():
     shown = hearts("play", "house:low", "--seed", 1, "--show", "--record", "games").stdout
     assert shown[shown.index("Round 1") : shown.index("Game 1:")] in hearts("replay", "games").stdout

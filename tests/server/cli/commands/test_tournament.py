@@ -21,6 +21,7 @@ def bot():
     return "mybot?layers=64,64"
 
 
+@pytest.mark.slow
 def test_a_sweep_of_values_shows_its_parameters_everywhere(bot):
     said = hearts("tournament", "house:steady", bot, "--sweep", "index=0, -1", "--games", 8, "--record", "g", *QUICKLY)
     labels = [f"{bot}&index=0", f"{bot}&index=-1"]
@@ -40,12 +41,14 @@ def test_a_sweep_of_checkpoints_has_a_ladders_json(bot):
     assert len(said["head_to_head"]) == 12
 
 
+@pytest.mark.slow
 def test_a_wrong_sweep_is_explained(bot):
     assert "as in --sweep depth=1,2,3" in refusal("tournament", bot, "--sweep", "index", status=2)
     assert "there is no folder 'savd/'" in refusal("tournament", bot, "--sweep", "weights=savd/")
     assert f"the setup of {bot}&index=x failed" in refusal("tournament", bot, "--sweep", "index=x")
 
 
+@pytest.mark.slow
 def test_compare_points_to_rounds_of_its_record(bot):
     hearts("play", "--record", "my games")
     said = hearts("compare", f"{bot}&index=0", f"{bot}&index=-1", "--record", "my games", "--max-games", 16, *QUICKLY)

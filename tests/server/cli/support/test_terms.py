@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from hearts_arena import read_records
 from hearts_arena.rules.variants import SWITCHES
 from tests.support.commands import hearts, hearts_json
@@ -21,6 +23,7 @@ def test_every_variant_has_a_flag():
     assert len(record.rounds[0].plays) == 48
 
 
+@pytest.mark.slow
 def test_each_switch_reaches_a_ladder_and_comes_back_from_it(processes):
     node = processes.serve("--no-uploads")
     unusual = {switch.name: not switch.default for switch in SWITCHES}
