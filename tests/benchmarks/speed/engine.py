@@ -39,17 +39,7 @@ for number in (2, 3):
         round_.play(bot.play(round_.view(round_.turn)))
 print(108 / (time.process_time() - started))
 """
-_ROLLOUTS = """
-import time
-from random import Random
-from hearts_arena import Round, fast
-rng = Random(0)
-views = [round_.view(round_.turn) for round_ in (Round.deal(rng, number=3) for _ in range(20))]
-started = time.process_time()
-for view in views:
-    fast.rollouts(view, rng, 200, "rules")
-print(200 * len(views) / (time.process_time() - started))
-"""
+_ROLLOUTS = f"from {__name__} import rate, rollouts; print(rate(rollouts('rules'), 4000))"
 NO_EXTRA = "import sys; sys.modules['numba'] = None\n"
 
 
@@ -59,15 +49,21 @@ def rate(work, count):
     return count / (time.process_time() - started)
 
 
-def ours(policy):
+def rollouts(policy):
     """This function returns work that deals and plays whole rounds with no pass, from 20 opening leads."""
+    from hearts_arena import fast
+
+    rng = Random(0)
+    views = [round_.view(round_.turn) for round_ in (Round.deal(rng, number=3) for _ in range(20))]
+    return lambda count: [fast.rollouts(view, rng, count // len(views), policy) for view in views]
+
+
+def compiled_rollouts(policy):
     from hearts_arena import fast
 
     if not fast.compiled:
         sys.exit("The engine's benchmark needs the fast extra.")
-    rng = Random(0)
-    views = [round_.view(round_.turn) for round_ in (Round.deal(rng, number=3) for _ in range(20))]
-    return lambda count: [fast.rollouts(view, rng, count // len(views), policy) for view in views]
+    return rollouts(policy)
 
 
 def in_turns(seconds, **measures):
@@ -80,7 +76,7 @@ def printed_by(installation, code):
 
 
 def random_rollouts(seconds):
-    rng, deck, work = Random(0), list(range(52)), ours("random")
+    rng, deck, work = Random(0), list(range(52)), compiled_rollouts("random")
     game = pyspiel.load_game("hearts(pass_cards=false,qs_breaks_hearts=false)")
 
     def dealt():
@@ -112,7 +108,7 @@ def random_rollouts(seconds):
 
 def rollouts_by_rules(seconds):
     """The release is not charged for its deals, and today's engine is."""
-    release, work = install("0.1.0"), ours("rules")
+    release, work = install("0.1.0"), compiled_rollouts("rules")
     return in_turns(
         seconds,
         rules=lambda: rate(work, 200_000),
